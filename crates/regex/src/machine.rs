@@ -329,8 +329,9 @@ impl<U: Unit> Machine<'_, U> {
     ///
     /// Marks set since then must still be undone by a later failure. Loops need not be: they lie wholly within.
     fn commit(&mut self, state: Register) {
-        let mut kept = self.registers[state as usize];
-        for index in kept..self.stack.len() {
+        let height = self.registers[state as usize];
+        let mut kept = height;
+        for index in height..self.stack.len() {
             if let entry @ Entry::UndoMark { .. } = self.stack[index] {
                 self.stack[kept] = entry;
                 kept += 1;
@@ -349,7 +350,7 @@ impl<U: Unit> Machine<'_, U> {
         let found = self.text[position..].get(..captured.len())?;
         let lower = |alphabet: Alphabet, unit: &U| alphabet.lower(unit.code(), self.host);
         let same = match ignoring {
-            None => captured == found,
+            None => captured.first() == found.first() && captured == found,
             Some(alphabet) => captured.iter().zip(found).all(|(a, b)| lower(alphabet, a) == lower(alphabet, b)),
         };
         same.then_some(captured.len())

@@ -11,8 +11,8 @@ use super::wide::check_size;
 use super::{DIGIT_BITS, Int, IntRef, magnitude};
 use crate::{Error, Result};
 
-/// A product whose shorter factor has more digits than this repays repacking into words.
-const SCHOOLBOOK_DIGITS: usize = 8;
+/// A division with more digits than this in its quotient times its divisor repays repacking into words.
+const LONG_DIVISION_STEPS: usize = 600;
 /// The working memory of a large multiplication, in multiples of its result.
 const PRODUCT_COPIES: usize = 6;
 
@@ -44,7 +44,7 @@ impl IntRef<'_> {
         let negative = self.negative != other.negative;
         let (a, b) = (self.digits, other.digits);
         let (long, short) = if a.len() >= b.len() { (a, b) } else { (b, a) };
-        if short.len() <= SCHOOLBOOK_DIGITS {
+        if short.len() <= magnitude::SUMMABLE_PRODUCTS {
             return Ok(Int::new(negative, magnitude::multiply(long, short)));
         }
         check_size((a.len() + b.len()) as u128 * u128::from(DIGIT_BITS), PRODUCT_COPIES)?;
@@ -53,6 +53,7 @@ impl IntRef<'_> {
     }
 
     /// The quotient and remainder of the magnitudes, given the signs that truncating division gives them.
+    #[inline(always)]
     fn truncating_divmod(self, divisor: IntRef) -> Result<(Int, Int)> {
         let negative = self.negative != divisor.negative;
         match *divisor.digits {
@@ -62,6 +63,10 @@ impl IntRef<'_> {
                 let (quotient, remainder) = magnitude::divide_by_digit(self.digits, digit);
                 Ok((Int::new(negative, quotient), Int::from_digits(self.negative, &[remainder])))
             }
+            _ if (self.digits.len() - divisor.digits.len()) * divisor.digits.len() <= LONG_DIVISION_STEPS => {
+                let (quotient, remainder) = magnitude::divide(self.digits, divisor.digits);
+                Ok((Int::new(negative, quotient), Int::new(self.negative, remainder)))
+            }
             _ => {
                 let (quotient, remainder) = self.to_wide().div_rem(divisor.to_wide());
                 Ok((Int::from_wide(negative, &quotient), Int::from_wide(self.negative, &remainder)))
@@ -70,6 +75,7 @@ impl IntRef<'_> {
     }
 
     /// `divmod(self, divisor)`.
+    #[inline]
     pub fn divmod(self, divisor: IntRef) -> Result<(Int, Int)> {
         let (quotient, remainder) = self.truncating_divmod(divisor)?;
         if self.negative == divisor.negative || remainder.view().is_zero() {

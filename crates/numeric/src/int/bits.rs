@@ -2,10 +2,8 @@
 
 use std::ops::{BitAnd, BitOr, BitXor, Not};
 
-use smallvec::smallvec;
-
 use super::wide::check_size;
-use super::{DIGIT_BITS, DIGIT_MASK, Digits, Int, IntRef, magnitude};
+use super::{DIGIT_BITS, DIGIT_MASK, Digits, Int, IntRef, magnitude, zeros};
 use crate::{Error, Result};
 
 /// A count of bits as whole digits and the bits left over.
@@ -45,7 +43,7 @@ impl IntRef<'_> {
         }
         check_size(u128::from(self.bit_length()) + u128::from(count), 2)?;
         let (whole, bits) = split_count(count);
-        let mut digits: Digits = smallvec![0; whole + self.digits.len() + 1];
+        let mut digits = zeros(whole + self.digits.len() + 1);
         let high = &mut digits[whole..];
         high[0] = (self.digits[0] << bits) & DIGIT_MASK;
         for (out, pair) in high[1..].iter_mut().zip(self.digits.windows(2)) {
@@ -60,7 +58,8 @@ impl IntRef<'_> {
         let Some(kept @ [.., top]) = self.digits.get(whole..) else {
             return Int::from(-i64::from(self.negative));
         };
-        let mut digits: Digits = smallvec![top >> bits; kept.len()];
+        let mut digits = zeros(kept.len());
+        digits[kept.len() - 1] = top >> bits;
         for (out, pair) in digits.iter_mut().zip(kept.windows(2)) {
             *out = (pair[0] >> bits | pair[1] << (DIGIT_BITS - bits)) & DIGIT_MASK;
         }
@@ -75,8 +74,9 @@ impl IntRef<'_> {
     }
 
     /// The lowest `width` digits in two's complement.
+    #[inline]
     fn twos_complement(self, width: usize) -> Digits {
-        let mut digits: Digits = smallvec![0; width];
+        let mut digits = zeros(width);
         let shared = width.min(self.digits.len());
         digits[..shared].copy_from_slice(&self.digits[..shared]);
         if self.negative {
@@ -91,7 +91,9 @@ impl IntRef<'_> {
         // One more digit holds the sign, and the carry when the result is minus a power of the base.
         let width = width + usize::from(negative);
         let mut digits = self.twos_complement(width);
-        for (out, &digit) in digits.iter_mut().zip(other.twos_complement(width).iter()) {
+        let complemented = other.negative.then(|| other.twos_complement(width));
+        // Digits beyond the end of `other` are zero. They leave `|` and `^` unchanged, and are outside the width of `&`.
+        for (out, &digit) in digits.iter_mut().zip(complemented.as_deref().unwrap_or(other.digits)) {
             *out = operation(*out, digit);
         }
         if negative {

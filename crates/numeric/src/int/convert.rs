@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{DIGIT_BITS, DIGIT_MASK, Digits, Int, IntRef, magnitude};
+use super::{DIGIT_BITS, DIGIT_MASK, Digits, INLINE_DIGITS, Int, IntRef, magnitude};
 use crate::float::{compose, decompose};
 use crate::{Error, Result};
 
@@ -16,7 +16,7 @@ impl Int {
     #[inline]
     fn from_magnitude(negative: bool, mut value: u128) -> Self {
         let count = (u128::BITS - value.leading_zeros()).div_ceil(DIGIT_BITS) as usize;
-        let mut digits = [0; 8];
+        let mut digits = [0; INLINE_DIGITS];
         for digit in &mut digits[..5] {
             *digit = value as u32 & DIGIT_MASK;
             value >>= DIGIT_BITS;

@@ -1,6 +1,6 @@
 //! Integers of any size, in the layout of Python's `int`: a sign and little-endian 30-bit digits.
 //!
-//! Linear operations and small products work on the digits directly. Larger ones repack into machine words for `dashu`.
+//! Linear operations and those on small operands work on the digits directly. Larger ones repack into machine words for `dashu`.
 
 mod arithmetic;
 mod bits;
@@ -23,7 +23,14 @@ pub const DIGIT_BITS: u32 = 30;
 /// The largest digit.
 pub const DIGIT_MASK: u32 = (1 << DIGIT_BITS) - 1;
 
-type Digits = SmallVec<[u32; 8]>;
+const INLINE_DIGITS: usize = 16;
+
+type Digits = SmallVec<[u32; INLINE_DIGITS]>;
+
+#[inline(always)]
+fn zeros(count: usize) -> Digits {
+    if count <= INLINE_DIGITS { Digits::from_buf_and_len([0; INLINE_DIGITS], count) } else { vec![0; count].into() }
+}
 
 /// A borrowed integer. The last digit is never zero, so zero has no digits; zero is not negative.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +39,7 @@ pub struct IntRef<'a> {
     pub digits: &'a [u32],
 }
 
-/// An owned integer, with no heap allocation up to 240 bits. Operate on its [`Int::view`].
+/// An owned integer, with no heap allocation up to 480 bits. Operate on its [`Int::view`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Int {
     negative: bool,
@@ -40,6 +47,7 @@ pub struct Int {
 }
 
 impl Int {
+    #[inline(always)]
     fn new(negative: bool, mut digits: Digits) -> Self {
         let used = digits.iter().rposition(|&digit| digit != 0).map_or(0, |last| last + 1);
         digits.truncate(used);
@@ -48,7 +56,9 @@ impl Int {
 
     /// Copies 30-bit digits, which may have leading zeros.
     pub fn from_digits(negative: bool, digits: &[u32]) -> Self {
-        Self::new(negative, Digits::from_slice(digits))
+        let mut copy = zeros(digits.len());
+        copy.copy_from_slice(digits);
+        Self::new(negative, copy)
     }
 
     #[inline]
