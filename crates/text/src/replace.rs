@@ -18,13 +18,13 @@ pub fn replaced_length(text: usize, old: usize, new: usize, count: usize) -> Opt
 ///
 /// `V` is at least as wide as `U`. The result may turn out to fit narrower units.
 pub fn replace_into<U: Unit, V: Unit>(text: &[U], old: &[U], new: &[V], count: usize, out: &mut [V]) {
-    if let (&[old], &[new], false) = (old, new, count < text.len() / 16) {
-        // With this many to replace, a pass over every unit beats searching.
-        let mut left = count;
+    if let (&[from], &[to]) = (old, new)
+        && count >= text.len() / 64
+        && count == crate::count(text, old)
+    {
+        // With this many to replace, a vectorised pass over every unit beats searching.
         for (out, &unit) in out.iter_mut().zip(text) {
-            let replaced = (unit == old) & (left > 0);
-            left -= usize::from(replaced);
-            *out = if replaced { new } else { V::truncate(unit.code()) };
+            *out = if unit == from { to } else { V::truncate(unit.code()) };
         }
         return;
     }

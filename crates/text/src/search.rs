@@ -169,7 +169,11 @@ pub fn count<U: Unit>(haystack: &[U], needle: &[U]) -> usize {
     match (needle, as_bytes(haystack)) {
         ([], _) => haystack.len() + 1,
         ([unit], Some(bytes)) => memchr::memchr_iter(unit.code() as u8, bytes).count(),
-        ([wanted], None) => haystack.iter().filter(|&unit| unit == wanted).count(),
+        ([wanted], None) => {
+            // Narrow counters fit more to a vector.
+            let count_in = |block: &[U]| block.iter().map(|unit| u16::from(unit == wanted)).sum::<u16>();
+            haystack.chunks(u16::MAX.into()).map(|block| usize::from(count_in(block))).sum()
+        }
         _ => occurrences(haystack, needle).count(),
     }
 }

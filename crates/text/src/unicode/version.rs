@@ -60,7 +60,7 @@ impl Version {
     }
 
     fn named_value(self, property: &str, code: u32, current: u8, unassigned: &'static str) -> &'static str {
-        if self.predates(code) {
+        if self.predates(code) && super::is_assigned(code) {
             return unassigned;
         }
         self.old_value(property, code).unwrap_or(VALUE_NAMES[usize::from(current)])
