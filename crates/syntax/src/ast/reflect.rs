@@ -109,6 +109,18 @@ impl<'a> Node<'a> {
         values
     }
 
+    /// Whether some path down from this node has more than `limit` nodes. It does not recurse.
+    pub fn is_deeper_than(self, limit: usize) -> bool {
+        let mut pending = vec![(self, 1)];
+        while let Some((node, depth)) = pending.pop() {
+            if depth > limit {
+                return true;
+            }
+            node.visit_children(&mut |child| pending.push((child, depth + 1)));
+        }
+        false
+    }
+
     /// Calls `visit` with each node directly inside this one.
     pub fn visit_children(self, visit: &mut dyn FnMut(Node<'a>)) {
         self.visit_fields(&mut |value| match value {
