@@ -1,0 +1,6 @@
+//! The methods of `bytes`.
+
+use crate::prelude::*;
+
+#[pymethods]
+impl Bytes {}

@@ -1,0 +1,6 @@
+//! The methods of `dict`.
+
+use crate::prelude::*;
+
+#[pymethods]
+impl Dict {}

@@ -1,0 +1,6 @@
+//! The methods of `float`.
+
+use crate::prelude::*;
+
+#[pymethods]
+impl Float {}

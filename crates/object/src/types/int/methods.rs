@@ -1,0 +1,9 @@
+//! The methods of `int`.
+
+use crate::prelude::*;
+
+#[pymethods]
+impl Int {}
+
+#[pymethods]
+impl Bool {}

@@ -1,0 +1,6 @@
+//! The methods of `list`.
+
+use crate::prelude::*;
+
+#[pymethods]
+impl List {}

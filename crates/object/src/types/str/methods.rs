@@ -1,0 +1,6 @@
+//! The methods of `str`.
+
+use crate::prelude::*;
+
+#[pymethods]
+impl Str {}

@@ -1,0 +1,6 @@
+//! The methods of `tuple`.
+
+use crate::prelude::*;
+
+#[pymethods]
+impl Tuple {}
