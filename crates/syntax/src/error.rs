@@ -31,6 +31,9 @@ pub struct SyntaxError {
     pub end_offset: i32,
     /// The source line, where it is known.
     pub text: Option<String>,
+    /// The line and column of the last whole compound statement, or zeros. They start `_metadata`, which
+    /// tells `traceback` where to look for a misspelt keyword.
+    pub last_statement: (i32, i32),
 }
 
 impl fmt::Display for SyntaxError {
@@ -68,7 +71,16 @@ impl SyntaxError {
     /// An error that points at no text.
     pub(crate) fn unplaced(kind: ErrorKind, message: impl Into<String>) -> Box<Self> {
         let message = message.into();
-        Box::new(SyntaxError { kind, message, line: 0, offset: -1, end_line: 0, end_offset: -1, text: None })
+        Box::new(SyntaxError {
+            kind,
+            message,
+            line: 0,
+            offset: -1,
+            end_line: 0,
+            end_offset: -1,
+            text: None,
+            last_statement: (0, 0),
+        })
     }
 }
 

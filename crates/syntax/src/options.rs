@@ -26,6 +26,8 @@ pub struct Options {
     pub feature_version: u32,
     /// The most digits that a decimal integer may have, or 0 for no limit.
     pub max_int_digits: usize,
+    /// The bytes of native stack that nesting may use. The parser needs up to 128 KiB more than this.
+    pub stack_budget: usize,
 }
 
 impl Default for Options {
@@ -38,6 +40,7 @@ impl Default for Options {
             barry_as_flufl: false,
             feature_version: 14,
             max_int_digits: 4300,
+            stack_budget: 1 << 20,
         }
     }
 }

@@ -19,16 +19,15 @@ pub enum Decoded<'s> {
 pub fn decode<'s>(bytes: &'s [u8], filename: Option<&str>) -> Result<Decoded<'s>, Box<SyntaxError>> {
     let after_mark = bytes.strip_prefix(b"\xef\xbb\xbf");
     let bytes = after_mark.unwrap_or(bytes);
-    let declared = declared_encoding(bytes);
-    match declared.map(|(name, line)| (normal_name(name), line)) {
+    match declared_encoding(bytes).map(|(name, line)| (normal_name(name), line)) {
         None | Some(("utf-8", _)) => match std::str::from_utf8(bytes) {
             Ok(text) => Ok(Decoded::Text(text.into())),
-            Err(error) => Err(invalid_utf8(bytes, error, declared.is_some() || after_mark.is_some(), filename)),
+            Err(error) => Err(invalid_utf8(bytes, error.valid_up_to(), filename)),
         },
         Some((encoding, line)) if after_mark.is_some() => {
             let text = String::from_utf8_lossy(lines(bytes).nth(line).unwrap_or_default()).into_owned();
             let mut error = error_on_line(format!("encoding problem: {encoding} with BOM"), line, 0, text);
-            error.end_offset = error.text.as_ref().map_or(0, |text| text.len() as i32);
+            error.end_offset = error.text.as_ref().map_or(0, |text| text.chars().count() as i32 + 1);
             Err(error)
         }
         Some(("iso-8859-1", _)) => Ok(Decoded::Text(bytes.iter().copied().map(char::from).collect())),
@@ -74,25 +73,15 @@ fn normal_name(name: &str) -> &str {
     }
 }
 
-fn invalid_utf8(bytes: &[u8], error: std::str::Utf8Error, declared: bool, filename: Option<&str>) -> Box<SyntaxError> {
-    let position = error.valid_up_to();
-    let byte = bytes[position];
+fn invalid_utf8(bytes: &[u8], position: usize, filename: Option<&str>) -> Box<SyntaxError> {
     let (line, before) = lines(&bytes[..position]).enumerate().last().unwrap_or_default();
-    let message = if declared {
-        let reason = match error.error_len() {
-            None => "unexpected end of data",
-            Some(_) if (0xc2..=0xf4).contains(&byte) => "invalid continuation byte",
-            Some(_) => "invalid start byte",
-        };
-        format!("(unicode error) 'utf-8' codec can't decode byte {byte:#04x} in position {position}: {reason}")
-    } else {
-        let file = filename.map(|name| format!(" in file {name}")).unwrap_or_default();
-        format!(
-            "Non-UTF-8 code starting with '\\x{byte:02x}'{file} on line {}, but no encoding declared; \
-             see https://peps.python.org/pep-0263/ for details",
-            line + 1
-        )
-    };
+    let file = filename.map(|name| format!(" in file {name}")).unwrap_or_default();
+    let message = format!(
+        "Non-UTF-8 code starting with '\\x{:02x}'{file} on line {}, but no encoding declared; \
+         see https://peps.python.org/pep-0263/ for details",
+        bytes[position],
+        line + 1
+    );
     let offset = String::from_utf8_lossy(before).chars().count() as i32 + 1;
     error_on_line(
         message,
@@ -104,8 +93,8 @@ fn invalid_utf8(bytes: &[u8], error: std::str::Utf8Error, declared: bool, filena
 
 fn error_on_line(message: String, index: usize, offset: i32, text: String) -> Box<SyntaxError> {
     let line = index as i32 + 1;
-    let kind = ErrorKind::Syntax;
-    Box::new(SyntaxError { kind, message, line, offset, end_line: line, end_offset: offset, text: Some(text) })
+    let unplaced = *SyntaxError::unplaced(ErrorKind::Syntax, message);
+    Box::new(SyntaxError { line, offset, end_line: line, end_offset: offset, text: Some(text), ..unplaced })
 }
 
 /// Checks `text` and gives it `\n` for every newline, including a last one if `end_with_newline` is set.

@@ -55,6 +55,7 @@ macro_rules! variants {
                 &[$(schema::class_info!(stringify!($variant); $($($field: $ty),*)?)),*];
 
             fn class_index(&self) -> usize {
+                #[allow(clippy::enum_variant_names, reason = "the names are Python's")]
                 enum Index { $($variant),* }
                 match self {
                     $(Self::$variant { .. } => Index::$variant as usize),*
@@ -70,6 +71,7 @@ macro_rules! variants {
             }
 
             fn build(class: usize, fields: &mut reflect::Fields<'a>) -> Option<Self> {
+                #[allow(clippy::enum_variant_names, reason = "the names are Python's")]
                 enum Index { $($variant),* }
                 $(if class == Index::$variant as usize {
                     return Some(Self::$variant $({ $($field: fields.take()?),* })?);

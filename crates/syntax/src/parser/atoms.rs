@@ -158,15 +158,23 @@ impl<'a> Parser<'a> {
         let key = self.expression()?;
         if !self.at(Kind::Colon) {
             let span = Span { col: key.span.end_col - 1, end_col: -1, ..key.span };
-            return self.mistake(span, "':' expected after dictionary key");
+            return self.fail(span, "':' expected after dictionary key");
         }
         Some((Some(key), self.dict_value()?))
     }
 
     fn dict_value(&mut self) -> Option<ExprRef<'a>> {
         let colon = self.advance();
-        self.diagnose(colon, Self::invalid_dict_value);
-        self.expression()
+        match self.peek() {
+            Kind::RBrace | Kind::Comma => {
+                self.fail(self.span(colon), "expression expected after dictionary key and ':'")
+            }
+            Kind::Star => {
+                let value = self.starred(Self::bitwise_or)?;
+                self.fail_from(value.span, "cannot use a starred expression in a dictionary value")
+            }
+            _ => self.expression(),
+        }
     }
 
     /// ```text

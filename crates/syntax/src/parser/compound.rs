@@ -83,7 +83,7 @@ impl<'a> Parser<'a> {
             return self.simple_stmts();
         }
         self.indent(keyword)?;
-        let body = self.statements(Kind::Dedent).filter(|body| !body.is_empty())?;
+        let body = self.nested(|p| p.statements(Kind::Dedent)).filter(|body| !body.is_empty())?;
         self.advance();
         Some(body)
     }

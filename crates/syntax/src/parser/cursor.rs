@@ -8,8 +8,12 @@ use crate::ast::{Expr, ExprKind, ExprRef, Identifier, Span, Text};
 use crate::error::{ErrorKind, SyntaxError};
 use crate::tokenizer::Kind;
 
-/// The most rules that may be open inside one another, which keeps the parser within 1 MiB of stack.
-const MAX_NESTING: usize = 3000;
+/// Roughly where the top of the native stack is.
+#[inline]
+fn stack_address() -> usize {
+    let marker = 0u8;
+    (&raw const marker).addr()
+}
 
 /// A list under construction.
 pub(super) type Items<T> = SmallVec<[T; 4]>;
@@ -17,6 +21,7 @@ pub(super) type Items<T> = SmallVec<[T; 4]>;
 /// Counts that bound the parser's recursion, and cheaply bound the depth of the tree.
 #[derive(Default)]
 pub(super) struct Depth {
+    stack_base: usize,
     nesting: usize,
     most_nesting: usize,
     /// Nodes in this statement that a loop wrapped around their left operand, as in `a + b + c`.
@@ -26,6 +31,10 @@ pub(super) struct Depth {
 }
 
 impl Depth {
+    pub(super) fn new() -> Self {
+        Depth { stack_base: stack_address(), ..Depth::default() }
+    }
+
     pub(super) fn begin_statement(&mut self) {
         self.most_links = self.most_links.max(self.links);
         self.links = 0;
@@ -180,7 +189,7 @@ impl<'a> Parser<'a> {
     /// Runs a rule that can recur, unless parsing has failed or nests too deeply.
     #[inline]
     pub(super) fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
-        if self.error.is_some() || self.depth.nesting >= MAX_NESTING {
+        if self.error.is_some() || self.depth.stack_base.abs_diff(stack_address()) > self.options.stack_budget {
             self.overflow();
             return None;
         }

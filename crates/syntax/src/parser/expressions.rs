@@ -153,7 +153,7 @@ impl<'a> Parser<'a> {
 
     pub(super) fn conditional(&mut self) -> Option<ExprRef<'a>> {
         if self.at(Kind::Lambda) {
-            return self.nested(Self::lambda);
+            return self.lambda();
         }
         let start = self.position;
         let body = self.disjunction()?;
@@ -310,7 +310,10 @@ impl<'a> Parser<'a> {
             Kind::EqEqual => (CmpOperator::Eq, 1),
             Kind::NotEqual => match (self.options.barry_as_flufl, self.text(self.position)) {
                 (true, "!=") => return self.fail_at_next("with Barry as BDFL, use '<>' instead of '!='"),
-                (false, "<>") => return None,
+                (false, "<>") => {
+                    let message = "invalid syntax.  Maybe you meant '!=' instead of '<>'?";
+                    return self.mistake(self.span(self.position), message);
+                }
                 _ => (CmpOperator::NotEq, 1),
             },
             Kind::Less => (CmpOperator::Lt, 1),

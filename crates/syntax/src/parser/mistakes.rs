@@ -162,14 +162,19 @@ impl<'a> Parser<'a> {
         self.expect(Kind::If)?;
         self.disjunction()?;
         self.expect(Kind::Else)?;
-        self.nested(|p| p.nested(Self::simple_stmt))?;
+        self.nested(Self::simple_stmt)?;
         self.fail(self.span(keyword), "expected expression before 'if', but statement is given")
     }
 
     /// `print "hello"`
     fn python2_statement(&mut self) -> Option<()> {
-        let name = self.name_expr(ExprContext::Load).filter(|name| is_python2_statement(name))?;
+        let name = self.name_expr(ExprContext::Load)?;
         let word = self.text(self.position - 1);
+        if !is_python2_statement(name) {
+            // What follows a stray word may hold a mistake that can be named.
+            self.require(&[Kind::Name, Kind::String, Kind::LBrace])?;
+            return self.star_expressions().map(drop);
+        }
         self.forbid(&[Kind::LParen])?;
         let span = name.span.to(self.star_expressions()?.span);
         self.fail(span, format!("Missing parentheses in call to '{word}'. Did you mean {word}(...)?"))
@@ -210,7 +215,8 @@ impl<'a> Parser<'a> {
         self.position = start;
         self.forbid(&[Kind::True, Kind::False, Kind::None])?;
         if self.at_any(&[Kind::LParen, Kind::LBracket]) {
-            let atom = self.leftmost_atom(self.position)?;
+            let atom = self.atom()?;
+            self.position = start;
             let is_display =
                 matches!(atom.kind, ExprKind::List { .. } | ExprKind::Tuple { .. } | ExprKind::GeneratorExp { .. });
             (!is_display || atom.span.col != self.span(start).col).then_some(())?;
@@ -226,12 +232,6 @@ impl<'a> Parser<'a> {
             target.span,
             format!("cannot assign to {} here. Maybe you meant '==' instead of '='?", describe(target)),
         )
-    }
-
-    fn leftmost_atom(&mut self, start: usize) -> Option<ExprRef<'a>> {
-        let atom = self.atom();
-        self.position = start;
-        atom
     }
 
     /// Mistakes inside the bracket that is here.
@@ -283,16 +283,6 @@ impl<'a> Parser<'a> {
         let end = self.rest_of_list(first, Self::star_named_expression)[1..].last().map_or(comma, |last| last.span);
         self.for_if_clauses()?;
         self.fail(first.span.to(end), "did you forget parentheses around the comprehension target?")
-    }
-
-    /// `{a: *b}` and `{a:}`
-    pub(super) fn invalid_dict_value(&mut self) -> Option<()> {
-        let colon = self.advance();
-        if self.at_any(&[Kind::RBrace, Kind::Comma]) {
-            return self.fail(self.span(colon), "expression expected after dictionary key and ':'");
-        }
-        let value = self.starred(Self::bitwise_or)?;
-        self.fail_from(value.span, "cannot use a starred expression in a dictionary value")
     }
 
     /// `[a for a b]`

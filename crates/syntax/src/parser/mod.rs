@@ -28,6 +28,8 @@ use crate::tokenizer::{Cause, Extras, Kind, Token, Tokenizer};
 use crate::{Arena, MAX_TREE_DEPTH, Mode, Options};
 
 /// Parses `source`, adding any warnings to `warnings` whether or not it succeeds.
+///
+/// A NUL gets the error that Python gives for a file; `compile` words its own for a string.
 pub fn parse<'a>(
     arena: &'a Arena,
     source: &'a str,
@@ -60,6 +62,9 @@ enum Memo {
     Primary,
 }
 
+/// Maps a rule and a position to the rule's result there, and the position after it.
+type MemoTable<'a> = FxHashMap<(Memo, usize), (Option<ExprRef<'a>>, usize)>;
+
 struct Parser<'a> {
     arena: &'a Arena,
     source: &'a str,
@@ -80,8 +85,10 @@ struct Parser<'a> {
     /// Where the operand of an operator last failed to match.
     failed_operand: Option<usize>,
     diagnosing: bool,
-    /// Present in the second pass: a rule's result at a position, and the position after it.
-    memo: Option<FxHashMap<(Memo, usize), (Option<ExprRef<'a>>, usize)>>,
+    /// In the second pass, where the latest whole compound statement starts.
+    last_statement: (i32, i32),
+    /// Present only in the second pass.
+    memo: Option<MemoTable<'a>>,
     depth: cursor::Depth,
 }
 
@@ -101,8 +108,9 @@ impl<'a> Parser<'a> {
             error: None,
             failed_operand: None,
             diagnosing: false,
+            last_statement: (0, 0),
             memo: None,
-            depth: cursor::Depth::default(),
+            depth: cursor::Depth::new(),
         };
         parser.tokenize();
         parser
@@ -176,7 +184,7 @@ impl<'a> Parser<'a> {
 
     /// ```text
     /// file:        statement* ENDMARKER
-    /// interactive: compound_stmt NEWLINE | simple_stmts | NEWLINE
+    /// interactive: compound_stmt NEWLINE | simple_stmts
     /// eval:        expressions NEWLINE* ENDMARKER
     /// func_type:   '(' [type_expressions] ')' '->' expression NEWLINE* ENDMARKER
     /// ```

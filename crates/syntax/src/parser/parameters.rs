@@ -42,8 +42,7 @@ impl<'a> Parser<'a> {
                 Kind::Star => self.star_parameter(&mut list)?,
                 Kind::DoubleStar => self.double_star_parameter(&mut list)?,
                 Kind::LParen if self.diagnosing => return self.parenthesized_parameters(&list),
-                // Its default may be a lambda, and the frames between the two are large.
-                _ => self.nested(|p| p.nested(|p| p.named_parameter(&mut list)))?,
+                _ => self.named_parameter(&mut list)?,
             }
         }
         let (posonlyargs, args) = self.list(&list.positional).split_at(list.positional_only);

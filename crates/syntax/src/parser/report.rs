@@ -75,6 +75,7 @@ impl Parser<'_> {
             end_line: span.end_line,
             end_offset: character_offset(text, span.end_col + 1),
             text: Some(text.to_owned()),
+            last_statement: self.last_statement,
         })
     }
 
@@ -134,7 +135,8 @@ impl Parser<'_> {
             self.diagnosing = true;
             self.memo = Some(Default::default());
             self.start_rule();
-            specific = self.take_error();
+            // The second pass nests more deeply than the first, but the source is still simply invalid.
+            specific = self.take_error().filter(|error| error.kind != ErrorKind::TooComplex);
         }
         let last_line = self.span(self.furthest).line;
         self.warnings.retain(|warning| warning.span.line <= last_line);

@@ -36,7 +36,12 @@ impl<'a> Parser<'a> {
         while !self.at(end) {
             self.depth.begin_statement();
             match self.attempt(Self::compound_stmt) {
-                Some(statement) => self.pending_statements.push(statement),
+                Some(statement) => {
+                    if self.diagnosing {
+                        self.last_statement = self.last_statement.max((statement.span.line, statement.span.col));
+                    }
+                    self.pending_statements.push(statement);
+                }
                 None => self.push_simple_stmts()?,
             }
         }
@@ -44,9 +49,6 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn interactive_statement(&mut self) -> Option<Block<'a>> {
-        if let Some(newline) = self.expect(Kind::Newline) {
-            return Some(self.list(&[Stmt { kind: StmtKind::Pass, span: self.span(newline) }]));
-        }
         match self.attempt(Self::compound_stmt) {
             Some(statement) => self.eat(Kind::Newline).then(|| self.list(&[statement])),
             None => self.simple_stmts(),

@@ -217,7 +217,7 @@ impl<'a> Parser<'a> {
             parts.push(self.expr_at(span, ExprKind::Constant { value, kind: None }));
         }
         let kind = if interpolate {
-            let code = self.code_between(open, code_end - usize::from(debug)).trim_end();
+            let code = self.code_between(open, code_end - usize::from(debug));
             ExprKind::Interpolation { value, str: Constant::Str(code.as_bytes()), conversion, format_spec }
         } else {
             ExprKind::FormattedValue { value, conversion, format_spec }

@@ -256,6 +256,11 @@ impl<S: Source> Tokenizer<S> {
                 b']' => return self.close_bracket(b'[', byte, Kind::RBracket),
                 b'}' => return self.close_bracket(b'{', byte, Kind::RBrace),
                 b':' if self.begin_format_spec() => return Ok(Kind::Colon),
+                // `<>` is one token only for the parser, which may be under `barry_as_FLUFL`.
+                b'<' if self.extras == Extras::Trivia && self.peek_at(1) == Some(b'>') => {
+                    self.advance(1);
+                    return Ok(Kind::Less);
+                }
                 b'\\' => self.continuation()?,
                 b'\r' if self.peek_at(1) != Some(b'\n') => {
                     self.advance(1);
@@ -340,8 +345,9 @@ impl<S: Source> Tokenizer<S> {
             }
             if width.wide_tabs != current.wide_tabs {
                 self.skip_while(|byte| byte != b'\n');
+                self.eat(b'\n');
                 let message = "unindent does not match any outer indentation level";
-                return Err(self.layout_error(ErrorKind::Indentation, message, self.here, -1));
+                return Err(self.layout_error(ErrorKind::Indentation, message, self.previous(), -1));
             }
             width.narrow_tabs == current.narrow_tabs
         };
@@ -469,6 +475,7 @@ impl<S: Source> Tokenizer<S> {
             end_line: place.line,
             end_offset: offset,
             text: Some(line.to_owned()),
+            last_statement: (0, 0),
         };
         TokenError { cause: Cause::Lexical, error: Box::new(error) }
     }
