@@ -32,6 +32,8 @@ pub use native::{Args, FromPy, IntoPy};
 pub use protocol::{BinaryOp, CompareOp, UnaryOp};
 pub use runtime::error::{Catch, PyResult, Raised};
 pub use runtime::gil::without_gil;
+pub use types::buffer::{Buffer, BufferMut};
+pub use types::bytearray::ByteArray;
 pub use types::bytes::Bytes;
 pub use types::dict::Dict;
 pub use types::exceptions::{BaseException, exc};
@@ -52,6 +54,7 @@ pub mod prelude {
         Trace, Tuple, Type, UnaryOp, Var, Visitor, borrowed, ellipsis, error, exc, name, none, not_implemented,
         pyclass, pyfunctions, pymethods, raise, without_gil,
     };
+    pub use crate::{Buffer, BufferMut, ByteArray};
 }
 
 /// Start the object system, once, and make the calling thread the main one. `hash_key` keys the hash of strings.

@@ -2,6 +2,7 @@
 
 pub mod buffer;
 pub mod builtin_function;
+pub mod bytearray;
 pub mod bytes;
 pub mod cell;
 pub mod decorators;

@@ -1,0 +1,6 @@
+//! The methods of `bytearray`.
+
+use crate::prelude::*;
+
+#[pymethods]
+impl ByteArray {}
