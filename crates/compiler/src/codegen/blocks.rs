@@ -74,13 +74,14 @@ impl<'a> Generator<'a, '_> {
         if let Some(value) = value {
             if let ExprKind::Constant { value: literal, .. } = &value.kind {
                 constant = Some(constants::from_literal(literal));
+                self.emit(Opcode::Nop, value.span);
                 span = if on_first_line { value.span } else { statement };
             } else {
                 constant = None;
                 self.expression(value)?;
             }
         }
-        if constant.is_some() || !on_first_line {
+        if !on_first_line {
             self.emit(Opcode::Nop, span);
         }
         self.leave_blocks(0, constant.is_none(), &mut span)?;

@@ -233,7 +233,7 @@ impl<'a> Generator<'a, '_> {
         self.bind(suppressed);
         self.emit_all(&[Opcode::PopTop, Opcode::PopBlock, Opcode::PopExcept], NOWHERE);
         self.emit_all(&[Opcode::PopTop; 3], NOWHERE);
-        self.jump(Opcode::Jump, end, NOWHERE);
+        self.skip_to(end);
         self.restore_and_reraise(cleanup);
         self.bind(end);
         Ok(())

@@ -78,7 +78,7 @@ impl<'a> Unit<'a> {
             scope: id,
             name,
             qualname: name.into(),
-            code: Sequence::default(),
+            code: Sequence::new(),
             constants: Pool::default(),
             names: NameSet::default(),
             frame,

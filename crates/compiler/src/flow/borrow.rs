@@ -33,6 +33,7 @@ impl Graph {
         }
         let mut simulation =
             Simulation { stack: Vec::new(), overwritten_at: vec![0; slot_count], must_own: Vec::new(), block_start: 0 };
+        simulation.must_own.reserve(self.blocks.iter().map(|block| block.instructions.len()).sum());
         let mut work = Worklist::new(self, ());
         while let Some((id, ())) = work.pop() {
             let block = &mut self[id];

@@ -39,6 +39,8 @@ impl Block {
                 self.fold_with(index, arg as usize, pool, |items| Some(Constant::Tuple(items.into())));
             }
             Opcode::BuildList | Opcode::BuildSet => self.fold_display(index, pool),
+            Opcode::ListAppend if self.is_only_read(index) => self.fold_long_display(index, Opcode::BuildList, pool),
+            Opcode::SetAdd if self.is_only_read(index) => self.fold_long_display(index, Opcode::BuildSet, pool),
             Opcode::BinaryOp => self.fold_with(index, 2, pool, |operands| {
                 constants::binary(BinaryOp::from_number(arg)?, &operands[0], &operands[1])
             }),
@@ -103,7 +105,7 @@ impl Block {
         let display = self.instructions[index];
         let count = display.arg as usize;
         let is_list = display.op == Opcode::BuildList;
-        let only_read = matches!(self.op_at(index + 1), Some(Opcode::GetIter | Opcode::ContainsOp));
+        let only_read = self.is_only_read(index);
         if count > STACK_GUIDELINE || (count < MIN_CONSTANT_DISPLAY && !only_read) {
             return;
         }
@@ -113,8 +115,7 @@ impl Block {
             }
             return;
         };
-        let items = self.constants_between(start, index, pool);
-        let value = if is_list { Constant::Tuple(items.into()) } else { constants::frozen_set(items) };
+        let value = immutable(display.op, self.constants_between(start, index, pool));
         self.collapse(start, index, value, pool);
         if !only_read {
             let constant = self.instructions[index].arg;
@@ -127,21 +128,42 @@ impl Block {
 
     /// Folds a tuple that was too long for the stack, and so was gathered in a list.
     fn fold_long_tuple(&mut self, index: usize, pool: &mut Pool) {
-        if let Some(start) = self.constant_list_start(index) {
+        if let Some(start) = self.gathered_from(index, Opcode::BuildList, Opcode::ListAppend) {
             let items = self.constants_between(start, index, pool);
             self.collapse(start, index, Constant::Tuple(items.into()), pool);
         }
     }
 
-    fn constant_list_start(&self, index: usize) -> Option<usize> {
-        let mut preceding = self.preceding(index);
+    /// Folds a long list or set, whose last item is added at `index`.
+    fn fold_long_display(&mut self, index: usize, build: Opcode, pool: &mut Pool) {
+        if let Some(start) = self.gathered_from(index + 1, build, self.instructions[index].op) {
+            let value = immutable(build, self.constants_between(start, index, pool));
+            self.collapse(start, index, value, pool);
+            self.instructions[index].location = Location::NONE;
+        }
+    }
+
+    /// Where the collection that is complete at `end` was built, if only constants were added to it.
+    fn gathered_from(&self, end: usize, build: Opcode, add: Opcode) -> Option<usize> {
+        let mut preceding = self.preceding(end);
         loop {
             let (at, instruction) = preceding.next()?;
-            match (instruction.op, instruction.arg) {
-                (Opcode::BuildList, 0) => return Some(at),
-                (Opcode::ListAppend, 1) if preceding.next()?.1.loads_constant() => {}
-                _ => return None,
+            if (instruction.op, instruction.arg) == (build, 0) {
+                return Some(at);
+            }
+            if (instruction.op, instruction.arg) != (add, 1) || !preceding.next()?.1.loads_constant() {
+                return None;
             }
         }
     }
+
+    /// Whether the collection made at `index` is only iterated over or searched.
+    fn is_only_read(&self, index: usize) -> bool {
+        matches!(self.op_at(index + 1), Some(Opcode::GetIter | Opcode::ContainsOp))
+    }
+}
+
+/// The constant that stands in for the list or set that `build` makes.
+fn immutable(build: Opcode, items: Vec<Constant>) -> Constant {
+    if build == Opcode::BuildList { Constant::Tuple(items.into()) } else { constants::frozen_set(items) }
 }

@@ -71,7 +71,7 @@ impl Instruction {
 }
 
 /// A flat list of instructions and labels.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Sequence {
     instructions: Vec<Instruction>,
     label_positions: Vec<u32>,
@@ -80,6 +80,11 @@ pub struct Sequence {
 }
 
 impl Sequence {
+    /// An empty sequence with room for a typical function.
+    pub fn new() -> Self {
+        Self { instructions: Vec::with_capacity(128), label_positions: Vec::with_capacity(32), hoisted: Vec::new() }
+    }
+
     #[inline]
     pub fn push(&mut self, op: Opcode, arg: u32, location: Location) {
         self.instructions.push(Instruction::new(op, arg, location));
@@ -180,7 +185,7 @@ impl Graph {
         for instruction in instructions.iter().filter(|instruction| instruction.has_target()) {
             is_target[label_positions[instruction.arg as usize] as usize] = true;
         }
-        let mut blocks = Vec::new();
+        let mut blocks = Vec::with_capacity(2 * label_positions.len() + 2);
         let mut block_at = vec![0; instructions.len()];
         let mut start = 0;
         for (position, instruction) in instructions.iter().enumerate() {

@@ -137,7 +137,10 @@ impl Block {
             (Opcode::IsOp | Opcode::ContainsOp, Opcode::UnaryNot) => self.merge_into_next(index, op, arg ^ 1),
             (Opcode::UnaryNot, Opcode::UnaryNot) => self.merge_into_next(index, Opcode::Nop, 0),
             (Opcode::CallIntrinsic1, Opcode::GetIter) if arg == Intrinsic1::ListToTuple as u32 => {
-                self.instructions[index].erase();
+                self.fold(index, constants);
+                if self.instructions[index].op == op {
+                    self.instructions[index].erase();
+                }
             }
             _ => self.rewrite_single(index, constants),
         }

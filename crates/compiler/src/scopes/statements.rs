@@ -193,6 +193,7 @@ impl<'a> Collector<'a, '_, '_> {
             self.new_lazy_scope("__annotate__", ScopeKind::Annotation, key, annotation.span)
         });
         self.scope().annotations = Some(id);
+        self.scope().needs_class_dict |= kind == ScopeKind::Class && !self.annotations_are_strings();
         self.in_scope(id, |this| {
             this.context.in_unevaluated_annotation = kind == ScopeKind::Function;
             this.expression(annotation)
