@@ -1,5 +1,8 @@
 //! `slice`.
 
+use krait_numeric::{Int as Big, IntRef};
+
+use super::tuple::ItemHasher;
 use crate::prelude::*;
 
 /// slice(stop)
@@ -99,5 +102,70 @@ pub fn position(index: isize, length: usize) -> Option<usize> {
         .filter(|&position| position < length)
 }
 
+/// One of a slice's numbers, of any size.
+fn wide_index(index: &Object) -> PyResult<Option<Big>> {
+    if !index.has_index() {
+        return slice_index(index, 0).map(|_| None);
+    }
+    Ok(Some(index.to_index()?.view().to_int()))
+}
+
+impl Slice {
+    /// The start, stop and step for a sequence of any length.
+    pub fn wide_indices(&self, length: IntRef) -> PyResult<[Big; 3]> {
+        let step = wide_index(&self.step)?.unwrap_or(Big::from(1));
+        if step.view().is_zero() {
+            raise!(ValueError, "slice step cannot be zero");
+        }
+        let backwards = step.view().negative;
+        let lowest = if backwards { -IntRef::ONE } else { IntRef::ZERO };
+        let highest = length + lowest;
+        let clamp = |index: Big| {
+            let index = if index.view().negative { index.view() + length } else { index };
+            index.view().clamp(lowest, highest.view()).to_int()
+        };
+        let (first, last) = if backwards { (highest.view(), lowest) } else { (lowest, highest.view()) };
+        let start = wide_index(&self.start)?.map_or_else(|| first.to_int(), clamp);
+        Ok([start, wide_index(&self.stop)?.map_or_else(|| last.to_int(), clamp), step])
+    }
+
+    fn parts(&self) -> Ref<Tuple> {
+        Tuple::from_slice(&[&self.start, &self.stop, &self.step])
+    }
+}
+
 #[pymethods]
-impl Slice {}
+impl Slice {
+    fn __new__(_class: &Type, args: Args) -> PyResult<Ref<Slice>> {
+        let args = args.between("slice", 1, 3)?;
+        let part = |index: usize| args.get(index).copied().into_py();
+        Ok(if args.len() == 1 { Slice::new(part(2), part(0), part(2)) } else { Slice::new(part(0), part(1), part(2)) })
+    }
+
+    fn __repr__(&self) -> PyResult<Ref<Str>> {
+        Str::concat([name!("slice"), &self.parts().repr()?])
+    }
+
+    fn __hash__(&self) -> PyResult<isize> {
+        Ok(ItemHasher::over(&[&self.start, &self.stop, &self.step])?.finish())
+    }
+
+    fn __richcmp__(&self, other: &Object, op: CompareOp) -> PyResult<Obj> {
+        let Some(other) = other.downcast::<Slice>() else { return Ok(not_implemented().to_obj()) };
+        self.parts().compare(&other.parts(), op)
+    }
+
+    /// Give the start, stop and step that the slice means for a sequence of that length.
+    fn indices(&self, length: &Object) -> PyResult<Ref<Tuple>> {
+        let length = length.to_index()?;
+        if length.is_negative() {
+            raise!(ValueError, "length should not be negative");
+        }
+        let indices = self.wide_indices(length.view())?;
+        Tuple::build(3, |index| Int::from_view(indices[index].view()).map(Ref::into_obj))
+    }
+
+    fn __reduce__(&self) -> Obj {
+        (self.class(), self.parts()).into_py()
+    }
+}

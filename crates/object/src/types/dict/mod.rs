@@ -4,8 +4,10 @@
 //! [`crate::class::instance`]). A view reads, and writes plain string keys, in place; for anything else it first
 //! takes the values into a table.
 
+pub mod iterators;
 mod methods;
 pub mod table;
+pub mod views;
 
 use std::cell::Cell;
 use std::mem::offset_of;

@@ -2,7 +2,11 @@
 //!
 //! Any Python code may resize a list, so items are handed out owned, and indices are checked at each use.
 
+mod editing;
+mod iterator;
+mod merge;
 mod methods;
+mod sort;
 
 use std::cell::Cell;
 use std::mem::offset_of;
@@ -11,6 +15,8 @@ use std::ptr::null_mut;
 use crate::heap::memory;
 use crate::prelude::*;
 use crate::runtime::error;
+pub use iterator::{ListIterator, ReverseListIterator};
+pub use sort::is_less;
 
 /// A mutable sequence, of the items of the iterable if one is given.
 #[pyclass(

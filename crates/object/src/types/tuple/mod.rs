@@ -1,5 +1,6 @@
 //! `tuple`.
 
+mod iterator;
 mod methods;
 
 use std::cell::Cell;
@@ -7,6 +8,8 @@ use std::cell::Cell;
 use crate::class::flags;
 use crate::heap::{collector, lifecycle};
 use crate::prelude::*;
+pub use iterator::TupleIterator;
+pub(crate) use methods::ItemHasher;
 
 /// An immutable sequence, of the items of the iterable if one is given.
 #[pyclass(
