@@ -1,6 +1,13 @@
 //! The built-in types. A type with a folder keeps its layout and Rust API in `mod.rs`, apart from its Python methods.
 
 pub mod buffer;
+pub mod adapters;
+pub mod complex;
+pub mod number;
+pub mod range;
+pub mod sequence;
+pub mod set;
+mod constructor;
 pub mod builtin_function;
 pub mod bytearray;
 pub mod bytes;

@@ -1,6 +1,8 @@
 //! `int` and `bool`: a sign and base-2³⁰ digits, least significant first.
 
+mod convert;
 mod methods;
+mod operators;
 
 use std::cell::Cell;
 use std::mem::offset_of;
@@ -9,6 +11,8 @@ use krait_numeric::IntRef;
 
 use crate::heap::lifecycle;
 use crate::prelude::*;
+pub use convert::MAX_STR_DIGITS;
+pub use operators::{floor_divide, modulo};
 
 pub const DIGIT_BITS: u32 = 30;
 const DIGIT_MASK: u32 = (1 << DIGIT_BITS) - 1;
