@@ -66,10 +66,20 @@ impl Builtin {
         class
     }
 
+    /// A type that lasts for the rest of the process, from a definition made at run time.
+    pub(crate) fn leak(definition: ClassDef) -> &'static Type {
+        let builtin = Builtin { storage: Box::leak(Box::default()), define: Object::BUILTIN.define };
+        builtin.prepare_as(definition);
+        builtin.get()
+    }
+
     #[cold]
     #[inline(never)]
     fn prepare(self) {
-        let definition = (self.define)();
+        self.prepare_as((self.define)());
+    }
+
+    fn prepare_as(self, definition: ClassDef) {
         let bases: Vec<&Type> = definition.bases.iter().flatten().map(|base| base.get()).collect();
         // SAFETY: nothing refers to the type yet, except by its address.
         let class = unsafe {

@@ -279,6 +279,8 @@ struct MemberDef {
 
 /// `Py_T_OBJECT_EX`: a reference that reads as `AttributeError` while it is empty.
 const OBJECT_MEMBER: i32 = 16;
+/// `Py_READONLY`.
+const READ_ONLY: i32 = 1;
 
 /// One of a class's `__slots__`.
 #[pyclass(name = "member_descriptor", gc, export = "PyMemberDescr_Type")]
@@ -294,15 +296,29 @@ impl MemberDescriptor {
     /// # Safety
     /// The owner's instances must have a [`Field`] at `offset`.
     pub(super) unsafe fn new(owner: &Type, name: &Str, offset: isize) -> PyResult<Ref<MemberDescriptor>> {
+        // SAFETY: the caller's promise.
+        unsafe { MemberDescriptor::with_flags(owner, name, offset, 0) }
+    }
+
+    /// # Safety
+    /// As for `new`.
+    pub(crate) unsafe fn read_only(owner: &Type, name: &Str, offset: isize) -> PyResult<Ref<MemberDescriptor>> {
+        // SAFETY: the caller's promise.
+        unsafe { MemberDescriptor::with_flags(owner, name, offset, READ_ONLY) }
+    }
+
+    /// # Safety
+    /// As for `new`.
+    unsafe fn with_flags(owner: &Type, name: &Str, offset: isize, flags: i32) -> PyResult<Ref<MemberDescriptor>> {
         let descriptor = Descriptor::new(owner, name.to_ref());
         let name = descriptor.name.as_utf8()?.as_ptr().cast();
-        let definition = Box::new(MemberDef { name, kind: OBJECT_MEMBER, offset, flags: 0, doc: std::ptr::null() });
+        let definition = Box::new(MemberDef { name, kind: OBJECT_MEMBER, offset, flags, doc: std::ptr::null() });
         Ok(MemberDescriptorFields { descriptor, definition, doc: Cell::new(()) }.alloc())
     }
 
-    /// The field's offset in instances of `class`, if they have it.
+    /// The field's offset in instances of `class`, if they have it and it can be assigned.
     pub fn offset_in(&self, class: &Type) -> Option<isize> {
-        class.is_subtype(&self.descriptor.owner).then_some(self.definition.offset)
+        (self.definition.flags != READ_ONLY && class.is_subtype(&self.descriptor.owner)).then_some(self.definition.offset)
     }
 
     fn field<'a>(&self, instance: &'a Object) -> PyResult<&'a Field> {
@@ -324,6 +340,9 @@ impl MemberDescriptor {
     }
 
     fn __set__(&self, instance: &Object, value: Option<&Object>) -> PyResult<()> {
+        if self.definition.flags == READ_ONLY {
+            raise!(AttributeError, "readonly attribute");
+        }
         let old = self.field(instance)?.replace(value.map(Object::to_obj));
         if old.is_none() && value.is_none() {
             return Err(exc::AttributeError.raise(&[&self.descriptor.name]));

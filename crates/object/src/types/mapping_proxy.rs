@@ -60,7 +60,7 @@ impl MappingProxy {
     }
 
     fn __repr__(&self) -> PyResult<Ref<Str>> {
-        Str::concat([name!("mappingproxy("), &self.inner()?.repr()?, name!(")")])
+        Str::concat([name!("mappingproxy("), &*self.inner()?.repr()?, name!(")")])
     }
 
     fn __richcmp__(&self, other: &Object, op: CompareOp) -> PyResult<Obj> {

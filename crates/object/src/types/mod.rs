@@ -1,6 +1,8 @@
 //! The built-in types. A type with a folder keeps its layout and Rust API in `mod.rs`, apart from its Python methods.
 
 pub mod buffer;
+pub mod namespace;
+pub mod struct_sequence;
 pub mod adapters;
 pub mod complex;
 pub mod number;

@@ -9,19 +9,30 @@ use krait_text::unicode;
 
 use crate::prelude::*;
 
-impl From<Error> for Raised {
-    #[cold]
-    #[inline(never)]
-    fn from(error: Error) -> Raised {
-        match error.exception() {
-            Exception::Memory => crate::runtime::error::no_memory(),
-            _ if error == Error::OutOfRange => {
-                exc::OverflowError.raise(&[&libc::ERANGE.into_py(), &error.to_string().into_py()])
-            }
-            Exception::Overflow => error!(OverflowError, "{error}"),
-            Exception::Value => error!(ValueError, "{error}"),
-            Exception::ZeroDivision => error!(ZeroDivisionError, "{error}"),
+/// Raise the exception that a numeric failure stands for.
+#[cold]
+#[inline(never)]
+pub fn raise_numeric(error: Error) -> Raised {
+    match error.exception() {
+        Exception::Memory => crate::runtime::error::no_memory(),
+        _ if error == Error::OutOfRange => {
+            exc::OverflowError.raise(&[&libc::ERANGE.into_py(), &error.to_string().into_py()])
         }
+        Exception::Overflow => error!(OverflowError, "{error}"),
+        Exception::Value => error!(ValueError, "{error}"),
+        Exception::ZeroDivision => error!(ZeroDivisionError, "{error}"),
+    }
+}
+
+/// A result of `krait_numeric` as one of ours. A `From` would leave the error type of every closure ambiguous.
+pub trait OrRaise<T> {
+    fn or_raise(self) -> PyResult<T>;
+}
+
+impl<T> OrRaise<T> for krait_numeric::Result<T> {
+    #[inline(always)]
+    fn or_raise(self) -> PyResult<T> {
+        self.map_err(raise_numeric)
     }
 }
 
@@ -69,7 +80,7 @@ pub(crate) fn format(
     let rendered = rendered.map_err(|error| match error {
         Error::UnknownFormatCode(_) => error!(ValueError, "{error} for object of type '{}'", number.type_name()),
         Error::InvalidSpec => error!(ValueError, "{error} '{spec}' for object of type '{}'", number.type_name()),
-        _ => error.into(),
+        _ => raise_numeric(error),
     })?;
     if let Some(text) = rendered.as_str() {
         return Ok(Str::new(text));

@@ -143,7 +143,7 @@ impl Slice {
     }
 
     fn __repr__(&self) -> PyResult<Ref<Str>> {
-        Str::concat([name!("slice"), &self.parts().repr()?])
+        Str::concat([name!("slice"), &*self.parts().repr()?])
     }
 
     fn __hash__(&self) -> PyResult<isize> {

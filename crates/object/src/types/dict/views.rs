@@ -10,7 +10,7 @@ use crate::types::set::{AnySet, Set};
 
 fn repr(view: &Object) -> PyResult<Ref<Str>> {
     let Some(_guard) = ReprGuard::enter(view) else { return Ok(Str::new("...")) };
-    Str::concat([&*view.class().name(), name!("("), &view.to_list()?.repr()?, name!(")")])
+    Str::concat([&*view.class().name(), name!("("), &*view.to_list()?.repr()?, name!(")")])
 }
 
 fn is_set_view(object: &Object) -> bool {

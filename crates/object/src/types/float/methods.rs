@@ -115,7 +115,7 @@ impl Float {
     }
 
     fn __truediv__(left: &Object, right: &Object) -> PyResult<Obj> {
-        operate(left, right, |left, right| if right == 0.0 { Err(Error::DivisionByZero.into()) } else { Ok(left / right) })
+        operate(left, right, |left, right| if right == 0.0 { Err(number::raise_numeric(Error::DivisionByZero)) } else { Ok(left / right) })
     }
 
     fn __floordiv__(left: &Object, right: &Object) -> PyResult<Obj> {

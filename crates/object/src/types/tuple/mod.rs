@@ -115,6 +115,14 @@ impl Tuple {
         unsafe { Unfinished::new(tuple.cast()).fill(items.iter().map(|item| Ok(item.to_obj()))) }
     }
 
+    /// Count only the first `len` items.
+    ///
+    /// # Safety
+    /// Nothing else may have seen the tuple, and its type must trace and drop the others.
+    pub(crate) unsafe fn hide_after(&self, len: usize) {
+        self.len.update(|all| all.min(len));
+    }
+
     #[inline(always)]
     fn items(&self) -> *mut Obj {
         self.as_ptr().wrapping_byte_add(Tuple::ITEMS_OFFSET).cast()
