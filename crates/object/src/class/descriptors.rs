@@ -318,7 +318,8 @@ impl MemberDescriptor {
 
     /// The field's offset in instances of `class`, if they have it and it can be assigned.
     pub fn offset_in(&self, class: &Type) -> Option<isize> {
-        (self.definition.flags != READ_ONLY && class.is_subtype(&self.descriptor.owner)).then_some(self.definition.offset)
+        (self.definition.flags != READ_ONLY && class.is_subtype(&self.descriptor.owner))
+            .then_some(self.definition.offset)
     }
 
     fn field<'a>(&self, instance: &'a Object) -> PyResult<&'a Field> {

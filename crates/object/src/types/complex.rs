@@ -6,6 +6,7 @@ use super::number::{self, ascii_digits};
 use crate::class::slots;
 use crate::prelude::*;
 use crate::runtime::hooks::warn;
+use crate::types::number::OrRaise;
 
 /// A complex number: from a number or its text, or from a real and an imaginary part.
 #[pyclass(name = "complex", doc, subclassable, export = "PyComplex_Type")]
@@ -56,14 +57,18 @@ fn convert(source: &Object) -> PyResult<Value> {
         let digits = ascii_digits(text);
         return match Value::parse(&digits) {
             Some(value) => Ok(value),
-            None if digits.contains(&b'_') => raise!(ValueError, "could not convert string to complex: {}", text.repr()?),
+            None if digits.contains(&b'_') => {
+                raise!(ValueError, "could not convert string to complex: {}", text.repr()?)
+            }
             None => raise!(ValueError, "complex() arg is a malformed string"),
         };
     }
     match complex_value(source)? {
         Some(value) => Ok(value),
         None if is_real(source) => Ok(Value::new(source.to_f64()?, 0.0)),
-        None => raise!(TypeError, "complex() argument must be a string or a number, not {}", source.class().dotted_name()),
+        None => {
+            raise!(TypeError, "complex() argument must be a string or a number, not {}", source.class().dotted_name())
+        }
     }
 }
 
@@ -85,9 +90,8 @@ impl Operand {
 
     /// The constructor's argument `name`, which should be real, given its `complex` value if it has one.
     fn part(name: &str, object: &Object, complex: Option<Value>) -> PyResult<Operand> {
-        let complaint = || {
-            format!("complex() argument '{name}' must be a real number, not {}", object.class().dotted_name())
-        };
+        let complaint =
+            || format!("complex() argument '{name}' must be a real number, not {}", object.class().dotted_name());
         match complex {
             None if is_real(object) => object.to_float().map(Operand::Real),
             None => raise!(TypeError, "{}", complaint()),
@@ -226,9 +230,9 @@ impl Complex {
 
     fn __truediv__(left: &Object, right: &Object) -> PyResult<Obj> {
         operate(left, right, |left, right| match (left, right) {
-            (_, Operand::Real(right)) => Ok(left.widened().divide_by_real(right)?),
-            (Operand::Real(left), _) => Ok(Value::divide_real(left, right.widened())?),
-            _ => Ok(left.widened().divide(right.widened())?),
+            (_, Operand::Real(right)) => Ok(left.widened().divide_by_real(right).or_raise()?),
+            (Operand::Real(left), _) => Ok(Value::divide_real(left, right.widened()).or_raise()?),
+            _ => Ok(left.widened().divide(right.widened()).or_raise()?),
         })
     }
 
@@ -237,7 +241,7 @@ impl Complex {
             if !modulus.is_none() {
                 raise!(ValueError, "complex modulo");
             }
-            Ok(base.widened().pow(exponent.widened())?)
+            base.widened().pow(exponent.widened()).or_raise()
         })
     }
 
@@ -250,7 +254,7 @@ impl Complex {
     }
 
     fn __abs__(&self) -> PyResult<f64> {
-        Ok(self.value().abs()?)
+        self.value().abs().or_raise()
     }
 
     fn __bool__(&self) -> bool {

@@ -149,7 +149,8 @@ impl Record {
             raise!(TypeError, "constructor requires a sequence");
         }
         let mut values = sequence.to_tuple()?.to_vec();
-        let Some(unused) = dict.map_or(Some(Ok(Dict::new())), |dict| dict.downcast().map(Dict::copy)).transpose()? else {
+        let Some(unused) = dict.map_or(Some(Ok(Dict::new())), |dict| dict.downcast().map(Dict::copy)).transpose()?
+        else {
             raise!(TypeError, "{name}() takes a dict as second arg, if any");
         };
         description.check_length(values.len())?;
@@ -189,7 +190,11 @@ impl Record {
             raise!(TypeError, "__replace__() takes no positional arguments");
         }
         if description.fields.contains(&UNNAMED) {
-            raise!(TypeError, "__replace__() is not supported for {} because it has unnamed field(s)", self.type_name());
+            raise!(
+                TypeError,
+                "__replace__() is not supported for {} because it has unnamed field(s)",
+                self.type_name()
+            );
         }
         let (mut values, mut unknown): (Vec<Obj>, Vec<&Str>) = (self.values().collect(), Vec::new());
         for (name, value) in args.keywords() {

@@ -5,6 +5,7 @@ use krait_numeric::{Error, float};
 use crate::class::slots;
 use crate::prelude::*;
 use crate::types::complex::Complex;
+use crate::types::number::OrRaise;
 use crate::types::number::{self, ascii_digits};
 
 impl Object {
@@ -115,26 +116,28 @@ impl Float {
     }
 
     fn __truediv__(left: &Object, right: &Object) -> PyResult<Obj> {
-        operate(left, right, |left, right| if right == 0.0 { Err(number::raise_numeric(Error::DivisionByZero)) } else { Ok(left / right) })
+        operate(left, right, |left, right| {
+            if right == 0.0 { Err(number::raise_numeric(Error::DivisionByZero)) } else { Ok(left / right) }
+        })
     }
 
     fn __floordiv__(left: &Object, right: &Object) -> PyResult<Obj> {
-        operate(left, right, |left, right| Ok(float::floor_divide(left, right)?))
+        operate(left, right, |left, right| float::floor_divide(left, right).or_raise())
     }
 
     fn __mod__(left: &Object, right: &Object) -> PyResult<Obj> {
-        operate(left, right, |left, right| Ok(float::modulo(left, right)?))
+        operate(left, right, |left, right| float::modulo(left, right).or_raise())
     }
 
     fn __divmod__(left: &Object, right: &Object) -> PyResult<Obj> {
-        operate(left, right, |left, right| Ok(float::divmod(left, right)?))
+        operate(left, right, |left, right| float::divmod(left, right).or_raise())
     }
 
     pub fn __pow__(base: &Object, exponent: &Object, modulus: &Object) -> PyResult<Obj> {
         if !modulus.is_none() {
             raise!(TypeError, "pow() 3rd argument not allowed unless all arguments are integers");
         }
-        operate(base, exponent, |left, right| match float::pow(left, right)? {
+        operate(base, exponent, |left, right| match float::pow(left, right).or_raise()? {
             Some(power) => Ok(power.into_py()),
             None => Complex::__pow__(base, exponent, modulus),
         })
@@ -183,7 +186,7 @@ impl Float {
     #[sig(ndigits=None, /)]
     pub fn __round__(&self, ndigits: Option<&Object>) -> PyResult<Obj> {
         match ndigits {
-            Some(places) => Ok(float::round(self.value(), places.to_clamped_isize()? as i64)?.into_py()),
+            Some(places) => Ok(float::round(self.value(), places.to_clamped_isize()? as i64).or_raise()?.into_py()),
             None => Int::from_f64(self.value().round_ties_even()).map(Ref::into_obj),
         }
     }
@@ -215,8 +218,9 @@ impl Float {
     /// Read a float from hexadecimal text.
     #[classmethod]
     fn fromhex(class: &Type, string: &Object) -> PyResult<Obj> {
-        let text = string.downcast::<Str>().ok_or_else(|| error!(TypeError, "bad argument type for built-in operation"));
-        number::adopt(class, Float::new(float::from_hex(text?.as_utf8()?.as_bytes())?))
+        let text =
+            string.downcast::<Str>().ok_or_else(|| error!(TypeError, "bad argument type for built-in operation"));
+        number::adopt(class, Float::new(float::from_hex(text?.as_utf8()?.as_bytes()).or_raise()?))
     }
 
     /// Describe how this machine stores a 'double' or a 'float'.

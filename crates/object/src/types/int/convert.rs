@@ -6,6 +6,7 @@ use krait_numeric::{Int as Big, ParseIntError};
 
 use crate::class::slots;
 use crate::prelude::*;
+use crate::types::number::OrRaise;
 use crate::types::number::ascii_digits;
 
 /// `sys.get_int_max_str_digits()`; zero for no limit.
@@ -39,7 +40,11 @@ impl Int {
     /// `int(value)`, which rounds towards zero.
     #[inline]
     pub fn from_f64(value: f64) -> PyResult<Ref<Int>> {
-        if value.abs() < i64::MAX as f64 { Ok(Int::new(value as i64)) } else { Int::from_big(Big::from_f64(value)?) }
+        if value.abs() < i64::MAX as f64 {
+            Ok(Int::new(value as i64))
+        } else {
+            Int::from_big(Big::from_f64(value).or_raise()?)
+        }
     }
 
     /// `int(text, base)`, for a base of zero or from 2 to 36.
@@ -55,12 +60,14 @@ impl Int {
     /// The nearest float.
     #[inline]
     pub fn nearest_f64(&self) -> PyResult<f64> {
-        self.as_small().map_or_else(|| Ok(self.view().to_f64()?), |small| Ok(small as f64))
+        self.as_small().map_or_else(|| self.view().to_f64().or_raise(), |small| Ok(small as f64))
     }
 
     /// The decimal digits, after a sign if it is negative.
     pub fn to_decimal(&self) -> PyResult<Ref<Str>> {
-        let Some(value) = self.to_primitive::<i64>() else { return Ok(Str::new(&self.view().repr(digit_limit())?)) };
+        let Some(value) = self.to_primitive::<i64>() else {
+            return Ok(Str::new(&self.view().repr(digit_limit()).or_raise()?));
+        };
         let (mut text, mut rest) = ([b'-'; 20], value.unsigned_abs());
         let mut start = text.len();
         loop {

@@ -8,6 +8,7 @@ use crate::prelude::*;
 use crate::runtime::hooks::warn;
 use crate::types::bytearray::ByteArray;
 use crate::types::number;
+use crate::types::number::OrRaise;
 
 impl FromPy<'_> for ByteOrder {
     fn from_py(object: &Object, place: Place) -> PyResult<ByteOrder> {
@@ -104,7 +105,7 @@ impl Int {
     #[sig(ndigits=None, /)]
     fn __round__(&self, ndigits: Option<&Object>) -> PyResult<Ref<Int>> {
         match ndigits.map(Object::to_index).transpose()? {
-            Some(places) if places.is_negative() => Int::from_big(self.view().round(places.view())?),
+            Some(places) if places.is_negative() => Int::from_big(self.view().round(places.view()).or_raise()?),
             _ => Ok(self.to_exact()),
         }
     }
@@ -138,7 +139,7 @@ impl Int {
     #[sig(length=1, byteorder=_, *, signed=false)]
     fn to_bytes(&self, length: isize, byteorder: Option<ByteOrder>, signed: bool) -> PyResult<Ref<Bytes>> {
         let length = length.try_into().map_err(|_| error!(ValueError, "length argument must be non-negative"))?;
-        Bytes::build(length, |out| Ok(self.view().to_bytes(out, byteorder.unwrap_or(ByteOrder::Big), signed)?))
+        Bytes::build(length, |out| self.view().to_bytes(out, byteorder.unwrap_or(ByteOrder::Big), signed).or_raise())
     }
 
     /// Read an integer from bytes; in two's complement if `signed`.

@@ -3,6 +3,7 @@
 use krait_numeric::{Int as Big, IntRef, Result};
 
 use crate::prelude::*;
+use crate::types::number::OrRaise;
 
 /// `left // right`; `None` for a zero divisor or an overflow.
 #[inline(always)]
@@ -43,7 +44,7 @@ fn operate<N: super::Primitive>(
 ) -> PyResult<Obj> {
     #[inline(never)]
     fn at_any_size(left: &Int, right: &Int, wide: fn(IntRef, IntRef) -> Result<Big>) -> PyResult<Obj> {
-        Int::from_view(wide(left.view(), right.view())?.view()).map(Ref::into_obj)
+        Int::from_view(wide(left.view(), right.view()).or_raise()?.view()).map(Ref::into_obj)
     }
     let Some((left, right)) = both(left, right) else { return Ok(not_implemented().to_obj()) };
     match left.as_i64().zip(right.as_i64()).and_then(|(left, right)| narrow(left, right)) {
@@ -87,7 +88,7 @@ impl Int {
         {
             return Ok(results.into_py());
         }
-        let (quotient, remainder) = left.view().divmod(right.view())?;
+        let (quotient, remainder) = left.view().divmod(right.view()).or_raise()?;
         Ok((Int::from_big(quotient)?, Int::from_big(remainder)?).into_py())
     }
 
@@ -96,14 +97,14 @@ impl Int {
         let exactly = |int: &Int| int.as_i64().filter(|value| value.unsigned_abs() <= 1 << f64::MANTISSA_DIGITS);
         Ok(match (exactly(left), exactly(right)) {
             (Some(left), Some(right)) if right != 0 => (left as f64 / right as f64).into_py(),
-            _ => left.view().true_divide(right.view())?.into_py(),
+            _ => left.view().true_divide(right.view()).or_raise()?.into_py(),
         })
     }
 
     pub fn __pow__(base: &Object, exponent: &Object, modulus: &Object) -> PyResult<Obj> {
         match (both(base, exponent), modulus.downcast::<Int>()) {
             (Some((base, exponent)), Some(modulus)) => {
-                Ok(Int::from_big(base.view().pow_mod(exponent.view(), modulus.view())?)?.into_obj())
+                Ok(Int::from_big(base.view().pow_mod(exponent.view(), modulus.view()).or_raise()?)?.into_obj())
             }
             _ if !modulus.is_none() => Ok(not_implemented().to_obj()),
             (Some((_, exponent)), _) if exponent.is_negative() => Float::__pow__(base, exponent, modulus),

@@ -6,6 +6,7 @@ use krait_numeric::{Int as Big, IntRef};
 
 use super::slice::Slice;
 use crate::prelude::*;
+use crate::types::number::OrRaise;
 pub use iterators::{RangeIterator, WideRangeIterator};
 
 /// range(stop)
@@ -34,13 +35,13 @@ pub fn count_between(start: i64, stop: i64, step: i64) -> u64 {
 }
 
 fn wide_count(start: IntRef, stop: IntRef, step: IntRef) -> PyResult<Ref<Int>> {
-    let negated = (start - stop).view().floor_divide(step)?;
+    let negated = (start - stop).view().floor_divide(step).or_raise()?;
     Int::from_view((-negated.view()).max(IntRef::ZERO))
 }
 
 /// `start + index * step`.
 fn stepped(start: &Int, step: &Int, index: IntRef) -> PyResult<Ref<Int>> {
-    Int::from_big(start.view() + step.view().multiply(index)?.view())
+    Int::from_big(start.view() + step.view().multiply(index).or_raise()?.view())
 }
 
 impl Range {
@@ -76,7 +77,7 @@ impl Range {
     }
 
     fn position_of(&self, value: &Int) -> PyResult<Option<Big>> {
-        let (position, excess) = (value.view() - self.start.view()).view().divmod(self.step.view())?;
+        let (position, excess) = (value.view() - self.start.view()).view().divmod(self.step.view()).or_raise()?;
         let is_inside = !position.view().negative && position.view() < self.count.view();
         Ok((is_inside && excess.view().is_zero()).then_some(position))
     }
@@ -153,7 +154,8 @@ impl Range {
         };
         let [start, stop, step] = slice.wide_indices(self.count.view())?;
         let at = |index: Big| stepped(&self.start, &self.step, index.view());
-        Ok(Range::new(at(start)?, at(stop)?, Int::from_big(self.step.view().multiply(step.view())?)?)?.into_obj())
+        Ok(Range::new(at(start)?, at(stop)?, Int::from_big(self.step.view().multiply(step.view()).or_raise()?)?)?
+            .into_obj())
     }
 
     fn __contains__(&self, value: &Object) -> PyResult<bool> {
