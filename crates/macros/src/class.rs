@@ -18,6 +18,7 @@ struct Options {
     gc: bool,
     manual_trace: bool,
     unhashable: bool,
+    inherits_new: bool,
     flags: Vec<TokenStream>,
     subclass_flag: Option<Expr>,
     item_size: Option<Expr>,
@@ -40,6 +41,7 @@ impl Options {
                 "subclassable" => options.subclassable = true,
                 "gc" => {}
                 "manual_trace" => options.manual_trace = true,
+                "inherits_new" => options.inherits_new = true,
                 "unhashable" => options.unhashable = true,
                 "weakref" => options.flags.push(quote!(flags::MANAGED_WEAKREF)),
                 "dict" => options.flags.push(quote!(flags::MANAGED_DICT)),
@@ -188,7 +190,7 @@ fn companion(item: &ItemStruct, base: Option<&syn::Type>, derives: Option<syn::A
 
 fn type_object(item: &ItemStruct, options: &Options, markers: &Markers, base: &TokenStream) -> TokenStream {
     let class = &item.ident;
-    let Options { flags, unhashable, variable_size, .. } = options;
+    let Options { flags, unhashable, variable_size, inherits_new, .. } = options;
     let Markers { attributes, offsets, .. } = markers;
     let name = c_string(&options.name);
     let short_name = options.name.rsplit('.').next();
@@ -197,6 +199,7 @@ fn type_object(item: &ItemStruct, options: &Options, markers: &Markers, base: &T
     let item_size = options.item_size.as_ref().map(|size| quote!(const ITEM_SIZE: usize = #size;));
     let basic_size = options.basic_size.as_ref().map(|size| quote!(basic_size: #size,));
     let parent = options.parent.as_ref().map(|parent| quote!(bases: [Some(#parent), None],));
+    let zeroed_types = item.fields.iter().map(|field| &field.ty).filter(|_| *inherits_new);
     let layout = if options.gc { quote!(traced) } else { quote!(plain) };
     let includes = match &options.subclass_flag {
         Some(flag) => quote!(class.has_flag(#flag)),
@@ -210,10 +213,12 @@ fn type_object(item: &ItemStruct, options: &Options, markers: &Markers, base: &T
             #export
             static STORAGE: native::TypeStorage = native::TypeStorage::new();
             fn define() -> native::ClassDef {
+                #(native::starts_zeroed::<#zeroed_types>();)*
                 const FIELDS: &[native::GetSetDef] = &[#(#attributes),*];
                 native::ClassDef {
                     doc: #doc,
                     unhashable: #unhashable,
+                    inherits_new: #inherits_new,
                     fields: FIELDS,
                     #basic_size
                     #parent

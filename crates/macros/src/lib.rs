@@ -28,11 +28,12 @@ fn finish(expansion: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
 /// | `name = "module.Name"` | `tp_name` |
 /// | `doc` | expose the doc comment |
 /// | `base = Type` | extend another native layout; the companion gains a `base` field |
-/// | `parent = builtin` | the Python base class, when it lies below `base` and has its layout |
+/// | `parent = builtin` | the Python base class, when it is not `base`; it must have no more than `base`'s layout |
 /// | `subclassable` | Python classes may derive from it |
 /// | `gc` | may be part of a cycle; each field is traced unless marked `#[untraced]` |
 /// | `manual_trace` | as `gc`, with a hand-written `Trace` |
 /// | `weakref`, `dict` | instances take weak references, or attributes; both imply `gc` |
+/// | `inherits_new` | the base's `__new__` makes instances, with this type's own fields empty |
 /// | `unhashable` | `__hash__` is `None` |
 /// | `flags = expr` | further `class::flags` |
 /// | `subclass_flag = expr` | the flag that marks its subclasses, for quick type checks |

@@ -196,7 +196,8 @@ impl Type {
             (slots::FREE.id(), lifecycle::free as *const ()),
         ];
         // The base's `__new__` would leave a layout of our own uninitialised.
-        if definition.basic_size > base.map_or(0, Type::basic_size) || base.is_some_and(|base| Object::BUILTIN.is(base))
+        if (definition.basic_size > base.map_or(0, Type::basic_size) && !definition.inherits_new)
+            || base.is_some_and(|base| Object::BUILTIN.is(base))
         {
             overrides.push((slots::NEW.id(), std::ptr::null()));
         }

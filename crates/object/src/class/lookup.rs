@@ -3,7 +3,9 @@
 //! A non-zero version names one state of one type and all its ancestors, and is never reused. A type has one only
 //! while all of its bases have, so that a change can stop at the first subclass that has none.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Type, flags};
 use crate::runtime::hooks::hooks;
@@ -23,6 +25,9 @@ struct Answer {
 // SAFETY: zeros are an entry for version zero, which matches no look-up.
 static CACHE: Global<[Answer; CACHE_SIZE]> = Global(unsafe { std::mem::zeroed() });
 static LAST_VERSION: Global<Cell<u32>> = Global(Cell::new(0));
+/// The type that each current version belongs to. A type loses its version before it is freed.
+static VERSIONED: Global<RefCell<FxHashMap<u32, *const Type>>> =
+    Global(RefCell::new(FxHashMap::with_hasher(FxBuildHasher)));
 
 #[inline(always)]
 fn cache_entry(version: u32, name: &Str) -> &'static Answer {
@@ -73,6 +78,13 @@ impl Type {
         self.version.get()
     }
 
+    /// The type that has this version now.
+    pub fn with_version(version: u32) -> Option<crate::Ref<Type>> {
+        // SAFETY: see the table.
+        let class = unsafe { &**VERSIONED.borrow().get(&version)? };
+        (class.reference_count() > 0).then(|| class.to_ref())
+    }
+
     /// The current version, assigning one if need be; `None` if the type cannot have one.
     pub fn ensure_version(&self) -> Option<u32> {
         if self.version.get() == 0 {
@@ -84,6 +96,7 @@ impl Type {
             }
             LAST_VERSION.set(LAST_VERSION.get().checked_add(1)?);
             self.version.set(LAST_VERSION.get());
+            VERSIONED.borrow_mut().insert(LAST_VERSION.get(), self);
             self.versions_used.update(|used| used + 1);
         }
         Some(self.version.get())
@@ -104,7 +117,8 @@ impl Type {
     /// Invalidate whatever has been cached about this type and its subclasses.
     pub fn modified(&self) {
         fn invalidate(class: &Type, affected: &mut Vec<crate::Ref<Type>>) {
-            if class.version.replace(0) != 0 {
+            if class.version.get() != 0 {
+                VERSIONED.borrow_mut().remove(&class.version.take());
                 affected.extend(class.subclasses());
                 if class.watched.take() {
                     (hooks().type_changed)(class);

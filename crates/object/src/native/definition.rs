@@ -204,6 +204,17 @@ impl Members {
         Members { methods: &[], attributes: &[], slots: &[], constants: &[], new: None, init: None, call: None };
 }
 
+/// A field type that `inherits_new` allows.
+///
+/// # Safety
+/// All zeros must be a valid value.
+pub unsafe trait StartsZeroed {}
+
+// SAFETY: zeros are an empty field.
+unsafe impl<T: PyClass> StartsZeroed for crate::Field<T> {}
+
+pub const fn starts_zeroed<T: StartsZeroed>() {}
+
 pub trait HasMembers {
     const MEMBERS: &[Members];
 }
@@ -221,6 +232,8 @@ pub struct ClassDef {
     pub weaklist_offset: isize,
     pub vectorcall_offset: isize,
     pub unhashable: bool,
+    /// Whether zeros are a valid start for what it adds to its base.
+    pub inherits_new: bool,
     /// `tp_dealloc`, `tp_traverse` and `tp_clear`.
     pub lifecycle: Vec<SlotDef>,
     pub fields: &'static [GetSetDef],
@@ -241,6 +254,7 @@ impl ClassDef {
             weaklist_offset: 0,
             vectorcall_offset: 0,
             unhashable: false,
+            inherits_new: false,
             lifecycle: Vec::new(),
             fields: &[],
             members: &[],

@@ -159,7 +159,7 @@ pub fn raise_attribute_error(object: &Object, name: &Str, message: &str) -> Rais
 
 /// Tell an `AttributeError` in flight which look-up failed, unless it knows.
 #[cold]
-fn describe_failure(raised: Raised, object: &Object, name: &Str) -> Raised {
+pub fn describe_failure(raised: Raised, object: &Object, name: &Str) -> Raised {
     let exception = raised.catch();
     exception.downcast::<crate::types::exceptions::AttributeError>().inspect(|error| error.describe(object, name));
     error::restore(exception)

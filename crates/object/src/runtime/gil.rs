@@ -179,7 +179,9 @@ pub fn run_attached<T, U>(stack_size: usize, parcel: Parcel<T>, body: impl FnOnc
         state.clear();
         after(outcome);
         state.clear();
-        libc::free(state.frame_chunk.get());
+        while let Some(chunk) = state.frame_chunk.get().cast::<*mut libc::c_void>().as_ref() {
+            libc::free(state.frame_chunk.replace(*chunk));
+        }
         THREADS.borrow_mut().retain(|&thread| !std::ptr::eq(thread, &*state));
         release();
     }

@@ -53,10 +53,10 @@ pub struct ThreadState {
     pub context_version: Cell<u64>,
     /// Never reused, unlike `ident`.
     pub serial: Cell<u64>,
-    /// The interpreter's chunk of frames, its first free byte and its end.
+    /// The interpreter's first chunk of frames, which starts with a pointer to the next, and its first free byte.
     pub frame_chunk: Cell<*mut c_void>,
     pub frame_top: Cell<*mut u8>,
-    pub frame_limit: Cell<*mut u8>,
+    _frame_limit: usize,
     base_handling: Handling,
 
     pub(super) stack_limit: Cell<usize>,

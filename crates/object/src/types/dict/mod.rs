@@ -152,6 +152,12 @@ impl Dict {
         self.len() == 0
     }
 
+    /// Whether it has a table of its own with only plain strings as keys, so that `position_of_str` has the last word.
+    #[inline(always)]
+    pub fn has_only_names(&self) -> bool {
+        self.owner.get().is_null() && !self.table().has_hashes()
+    }
+
     /// The memory that it uses beyond the object itself.
     pub fn table_size(&self) -> usize {
         if self.table.get() == Table::empty() { 0 } else { self.table().size() }

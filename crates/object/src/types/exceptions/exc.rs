@@ -1,91 +1,103 @@
 //! The built-in exception classes, by name.
 #![allow(non_upper_case_globals)]
 
+use std::ffi::CStr;
+
 use crate::native::{ClassDef, TypeStorage};
 use crate::{Builtin, PyClass};
 
-pub const BaseException: Builtin = super::BaseException::BUILTIN;
-pub const StopIteration: Builtin = super::StopIteration::BUILTIN;
-pub const AttributeError: Builtin = super::AttributeError::BUILTIN;
+const fn c_name(name: &'static str) -> &'static CStr {
+    match CStr::from_bytes_with_nul(name.as_bytes()) {
+        Ok(name) => name,
+        Err(_) => panic!("the macro ends each name with one NUL"),
+    }
+}
 
-/// Classes that add nothing to their base but a name.
-macro_rules! plain_exceptions {
-    ($($name:ident($base:ident) $c_name:literal,)*) => {
+macro_rules! exceptions {
+    (with_layout { $($own:ident = $layout:ty,)* } plain { $($name:ident($base:ident),)* }) => {
+        $(pub const $own: Builtin = <$layout>::BUILTIN;)*
         $(pub const $name: Builtin = {
             static STORAGE: TypeStorage = TypeStorage::new();
-            Builtin::new(&STORAGE, || ClassDef::derived($c_name, c"", $base))
+            const NAME: &CStr = c_name(concat!(stringify!($name), "\0"));
+            Builtin::new(&STORAGE, || ClassDef::derived(NAME, c"", $base))
         };)*
 
-        /// Every class that `builtins` has under its own name.
-        pub const ALL: &[Builtin] = &[BaseException, StopIteration, AttributeError, $($name,)*];
+        /// Every class that `builtins` has, but for [`exception_group`](super::exception_group).
+        pub const ALL: &[Builtin] = &[$($own,)* $($name,)*];
     };
 }
 
-plain_exceptions! {
-    BaseExceptionGroup(BaseException) c"BaseExceptionGroup",
-    Exception(BaseException) c"Exception",
-    GeneratorExit(BaseException) c"GeneratorExit",
-    KeyboardInterrupt(BaseException) c"KeyboardInterrupt",
-    SystemExit(BaseException) c"SystemExit",
-    ArithmeticError(Exception) c"ArithmeticError",
-    AssertionError(Exception) c"AssertionError",
-    BufferError(Exception) c"BufferError",
-    EOFError(Exception) c"EOFError",
-    ImportError(Exception) c"ImportError",
-    LookupError(Exception) c"LookupError",
-    MemoryError(Exception) c"MemoryError",
-    NameError(Exception) c"NameError",
-    OSError(Exception) c"OSError",
-    ReferenceError(Exception) c"ReferenceError",
-    RuntimeError(Exception) c"RuntimeError",
-    StopAsyncIteration(Exception) c"StopAsyncIteration",
-    SyntaxError(Exception) c"SyntaxError",
-    SystemError(Exception) c"SystemError",
-    TypeError(Exception) c"TypeError",
-    ValueError(Exception) c"ValueError",
-    Warning(Exception) c"Warning",
-    FloatingPointError(ArithmeticError) c"FloatingPointError",
-    OverflowError(ArithmeticError) c"OverflowError",
-    ZeroDivisionError(ArithmeticError) c"ZeroDivisionError",
-    BytesWarning(Warning) c"BytesWarning",
-    DeprecationWarning(Warning) c"DeprecationWarning",
-    EncodingWarning(Warning) c"EncodingWarning",
-    FutureWarning(Warning) c"FutureWarning",
-    ImportWarning(Warning) c"ImportWarning",
-    PendingDeprecationWarning(Warning) c"PendingDeprecationWarning",
-    ResourceWarning(Warning) c"ResourceWarning",
-    RuntimeWarning(Warning) c"RuntimeWarning",
-    SyntaxWarning(Warning) c"SyntaxWarning",
-    UnicodeWarning(Warning) c"UnicodeWarning",
-    UserWarning(Warning) c"UserWarning",
-    BlockingIOError(OSError) c"BlockingIOError",
-    ChildProcessError(OSError) c"ChildProcessError",
-    ConnectionError(OSError) c"ConnectionError",
-    FileExistsError(OSError) c"FileExistsError",
-    FileNotFoundError(OSError) c"FileNotFoundError",
-    InterruptedError(OSError) c"InterruptedError",
-    IsADirectoryError(OSError) c"IsADirectoryError",
-    NotADirectoryError(OSError) c"NotADirectoryError",
-    PermissionError(OSError) c"PermissionError",
-    ProcessLookupError(OSError) c"ProcessLookupError",
-    TimeoutError(OSError) c"TimeoutError",
-    IndentationError(SyntaxError) c"IndentationError",
-    _IncompleteInputError(SyntaxError) c"_IncompleteInputError",
-    IndexError(LookupError) c"IndexError",
-    KeyError(LookupError) c"KeyError",
-    ModuleNotFoundError(ImportError) c"ModuleNotFoundError",
-    NotImplementedError(RuntimeError) c"NotImplementedError",
-    PythonFinalizationError(RuntimeError) c"PythonFinalizationError",
-    RecursionError(RuntimeError) c"RecursionError",
-    UnboundLocalError(NameError) c"UnboundLocalError",
-    UnicodeError(ValueError) c"UnicodeError",
-    BrokenPipeError(ConnectionError) c"BrokenPipeError",
-    ConnectionAbortedError(ConnectionError) c"ConnectionAbortedError",
-    ConnectionRefusedError(ConnectionError) c"ConnectionRefusedError",
-    ConnectionResetError(ConnectionError) c"ConnectionResetError",
-    TabError(IndentationError) c"TabError",
-    UnicodeDecodeError(UnicodeError) c"UnicodeDecodeError",
-    UnicodeEncodeError(UnicodeError) c"UnicodeEncodeError",
-    UnicodeTranslateError(UnicodeError) c"UnicodeTranslateError",
-    ExceptionGroup(BaseExceptionGroup) c"ExceptionGroup",
+exceptions! {
+    with_layout {
+        BaseException = super::BaseException,
+        StopIteration = super::StopIteration,
+        SystemExit = super::SystemExit,
+        AttributeError = super::AttributeError,
+        NameError = super::NameError,
+        ImportError = super::ImportError,
+        KeyError = super::detailed::KeyError,
+        OSError = super::OsError,
+        SyntaxError = super::SyntaxError,
+        UnicodeEncodeError = super::UnicodeEncodeError,
+        UnicodeDecodeError = super::UnicodeDecodeError,
+        UnicodeTranslateError = super::UnicodeTranslateError,
+        BaseExceptionGroup = super::BaseExceptionGroup,
+    }
+    plain {
+        Exception(BaseException),
+        GeneratorExit(BaseException),
+        KeyboardInterrupt(BaseException),
+        ArithmeticError(Exception),
+        AssertionError(Exception),
+        BufferError(Exception),
+        EOFError(Exception),
+        LookupError(Exception),
+        MemoryError(Exception),
+        ReferenceError(Exception),
+        RuntimeError(Exception),
+        StopAsyncIteration(Exception),
+        SystemError(Exception),
+        TypeError(Exception),
+        ValueError(Exception),
+        Warning(Exception),
+        FloatingPointError(ArithmeticError),
+        OverflowError(ArithmeticError),
+        ZeroDivisionError(ArithmeticError),
+        BytesWarning(Warning),
+        DeprecationWarning(Warning),
+        EncodingWarning(Warning),
+        FutureWarning(Warning),
+        ImportWarning(Warning),
+        PendingDeprecationWarning(Warning),
+        ResourceWarning(Warning),
+        RuntimeWarning(Warning),
+        SyntaxWarning(Warning),
+        UnicodeWarning(Warning),
+        UserWarning(Warning),
+        BlockingIOError(OSError),
+        ChildProcessError(OSError),
+        ConnectionError(OSError),
+        FileExistsError(OSError),
+        FileNotFoundError(OSError),
+        InterruptedError(OSError),
+        IsADirectoryError(OSError),
+        NotADirectoryError(OSError),
+        PermissionError(OSError),
+        ProcessLookupError(OSError),
+        TimeoutError(OSError),
+        IndentationError(SyntaxError),
+        _IncompleteInputError(SyntaxError),
+        IndexError(LookupError),
+        ModuleNotFoundError(ImportError),
+        NotImplementedError(RuntimeError),
+        PythonFinalizationError(RuntimeError),
+        RecursionError(RuntimeError),
+        UnboundLocalError(NameError),
+        UnicodeError(ValueError),
+        BrokenPipeError(ConnectionError),
+        ConnectionAbortedError(ConnectionError),
+        ConnectionRefusedError(ConnectionError),
+        ConnectionResetError(ConnectionError),
+        TabError(IndentationError),
+    }
 }

@@ -3,6 +3,7 @@
 //! The list starts with the shared plain reference, if there is one, and then the shared proxy.
 
 mod methods;
+pub mod proxy;
 
 use std::cell::Cell;
 use std::ptr::null;
@@ -164,5 +165,5 @@ pub(crate) fn run_callbacks(callbacks: Vec<Callback>) {
 
 /// If this piece of garbage is a weak reference, make sure that its callback is never called.
 pub(crate) fn disarm(garbage: &Object) {
-    methods::as_reference(garbage).inspect(|reference| reference.unlink());
+    proxy::as_reference(garbage).inspect(|reference| reference.unlink());
 }
