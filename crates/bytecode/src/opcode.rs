@@ -51,32 +51,38 @@ macro_rules! opcodes {
                 }
             }
 
-            /// What the argument means.
-            #[inline]
-            pub const fn arg_kind(self) -> ArgKind {
-                match self {
-                    $(Self::$variant => ArgKind::$kind,)*
-                }
-            }
-
-            /// How many cache units follow the instruction.
-            #[inline]
-            pub const fn caches(self) -> u32 {
-                match self {
-                    $(Self::$variant => $caches,)*
-                }
-            }
-
-            /// How many stack slots the instruction reads, and how many it leaves in their place.
-            #[inline]
-            pub const fn popped_and_pushed(self, arg: u32) -> (i64, i64) {
+            /// What `popped_and_pushed` gives, without the help of `FACTS`.
+            const fn slots(self, arg: u32) -> (i64, i64) {
                 let $n = arg as i64;
                 match self {
                     $(Self::$variant => ($popped, $pushed),)*
                 }
             }
         }
+
+        static FACTS: [Facts; 267] = {
+            let mut facts = [Facts::new(Opcode::Nop, ArgKind::None, 0); 267];
+            $(facts[$number] = Facts::new(Opcode::$variant, ArgKind::$kind, $caches);)*
+            facts
+        };
     };
+}
+
+/// A row of the table. Reading one is quicker than a `match`, whose jump is hard to predict.
+#[derive(Clone, Copy)]
+struct Facts {
+    arg_kind: ArgKind,
+    caches: u8,
+    /// The slots popped and pushed, unless they depend on the argument.
+    fixed_slots: Option<(u8, u8)>,
+}
+
+impl Facts {
+    const fn new(opcode: Opcode, arg_kind: ArgKind, caches: u8) -> Self {
+        let (without, with) = (opcode.slots(0), opcode.slots(1));
+        let is_fixed = without.0 == with.0 && without.1 == with.1;
+        Self { arg_kind, caches, fixed_slots: if is_fixed { Some((with.0 as u8, with.1 as u8)) } else { None } }
+    }
 }
 
 // Variant = number, name, argument, cache units, slots popped => slots pushed, where `n` is the argument.
@@ -161,7 +167,7 @@ opcodes! {
     JumpForward = 77, "JUMP_FORWARD", Jump, 0, 0 => 0;
     ListAppend = 78, "LIST_APPEND", Plain, 0, 1 + n => n;
     ListExtend = 79, "LIST_EXTEND", Plain, 0, 1 + n => n;
-    LoadAttr = 80, "LOAD_ATTR", Name, 9, 1 => 1 + (n&1);
+    LoadAttr = 80, "LOAD_ATTR", Name, 9, 1 => 1 + (n & 1);
     LoadCommonConstant = 81, "LOAD_COMMON_CONSTANT", Plain, 0, 0 => 1;
     LoadConst = 82, "LOAD_CONST", Const, 0, 0 => 1;
     LoadDeref = 83, "LOAD_DEREF", Local, 0, 0 => 1;
@@ -217,6 +223,27 @@ opcodes! {
 }
 
 impl Opcode {
+    /// What the argument means.
+    #[inline]
+    pub const fn arg_kind(self) -> ArgKind {
+        FACTS[self as usize].arg_kind
+    }
+
+    /// How many cache units follow the instruction.
+    #[inline]
+    pub const fn caches(self) -> u32 {
+        FACTS[self as usize].caches as u32
+    }
+
+    /// How many stack slots the instruction reads, and how many it leaves in their place.
+    #[inline]
+    pub const fn popped_and_pushed(self, arg: u32) -> (i64, i64) {
+        match FACTS[self as usize].fixed_slots {
+            Some((popped, pushed)) => (popped as i64, pushed as i64),
+            None => self.slots(arg),
+        }
+    }
+
     /// Whether the assembler replaces this instruction with a real one, or with nothing.
     pub const fn is_pseudo(self) -> bool {
         self as u16 > 255

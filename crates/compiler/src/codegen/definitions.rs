@@ -70,17 +70,18 @@ impl<'a> Generator<'a, '_> {
     }
 
     fn function_body(&mut self, args: &Arguments, body: Block<'a>) -> Result {
-        let mut body = self.preprocessor.body(body);
+        let (first, rest) = self.preprocessor.body(body);
         self.unit.frame.flags |= variadic_flags(args);
-        if let Some((text, _)) = docstring(body) {
-            self.unit.frame.flags |= CodeFlags::HAS_DOCSTRING;
-            self.unit.constants.add(Constant::Str(clean_docstring(text).into()));
-            body = &body[1..];
-        }
         if self.unit.frame.flags.intersects(CodeFlags::RESUMABLE) {
             self.push_block(ActiveBlock::Plain, NOWHERE)?;
         }
-        self.statements(body)?;
+        if let Some((text, _)) = docstring(first) {
+            self.unit.frame.flags |= CodeFlags::HAS_DOCSTRING;
+            self.unit.constants.add(Constant::Str(clean_docstring(text).into()));
+        } else {
+            self.statements(first)?;
+        }
+        self.statements(rest)?;
         self.load_none(NOWHERE);
         Ok(())
     }
@@ -93,6 +94,7 @@ impl<'a> Generator<'a, '_> {
             this.expression(body)?;
             if !this.scope().is_generator {
                 this.emit(Opcode::ReturnValue, body.span);
+                // Unreachable, but its constant stays if it is the first.
                 this.load_none(NOWHERE);
             }
             Ok(())

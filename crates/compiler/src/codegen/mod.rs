@@ -64,11 +64,12 @@ pub fn generate<'a>(
         interactive: matches!(tree, Mod::Interactive { .. }),
         repeats: 0,
     };
+    generator.unit.qualname = "<module>".into();
     generator.emit(Opcode::Resume, Span { line: 0, col: 0, end_line: 1, end_col: 0 });
     generator.emit(Opcode::AnnotationsPlaceholder, NOWHERE);
     match *tree {
         Mod::Module { body, .. } => generator.module(generator.preprocessor.body(body))?,
-        Mod::Interactive { body } => generator.module(body)?,
+        Mod::Interactive { body } => generator.module(body.split_at(body.len().min(1)))?,
         Mod::Expression { body } => generator.expression(body)?,
         Mod::FunctionType { .. } => unreachable!("the symbol table refuses function types"),
     }
@@ -86,28 +87,29 @@ fn line_start(line: i32) -> Span {
 }
 
 impl<'a> Generator<'a, '_> {
-    fn module(&mut self, body: Block<'a>) -> Result {
-        let span = body.first().map_or(line_start(1), |first| first.span);
+    fn module(&mut self, (first, rest): (Block<'a>, Block<'a>)) -> Result {
+        let span = first.first().map_or(line_start(1), |first| first.span);
         if self.scope().has_conditional_annotations {
             self.emit(Opcode::BuildSet, span);
             self.emit_name(Opcode::StoreName, CONDITIONAL_ANNOTATIONS, span);
         }
-        self.namespace_body(body, span)?;
+        self.namespace_body((first, rest), span)?;
         self.load_none(NOWHERE);
         Ok(())
     }
 
     /// Compiles the statements of a module or class, with its docstring and annotations.
-    fn namespace_body(&mut self, mut body: Block<'a>, span: Span) -> Result {
+    fn namespace_body(&mut self, (first, rest): (Block<'a>, Block<'a>), span: Span) -> Result {
         if self.annotations_are_strings() && self.scope().has_annotations {
             self.emit(Opcode::SetupAnnotations, span);
         }
-        if let Some((text, span)) = docstring(body).filter(|_| !self.at_prompt()) {
+        if let Some((text, span)) = docstring(first).filter(|_| !self.at_prompt()) {
             self.load_constant(Constant::Str(clean_docstring(text).into()), span);
             self.store("__doc__", NOWHERE);
-            body = &body[1..];
+        } else {
+            self.statements(first)?;
         }
-        self.statements(body)?;
+        self.statements(rest)?;
         self.deferred_annotations(span)
     }
 

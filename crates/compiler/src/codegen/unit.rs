@@ -77,7 +77,7 @@ impl<'a> Unit<'a> {
         Self {
             scope: id,
             name,
-            qualname: name.into(),
+            qualname: Name::default(),
             code: Sequence::new(),
             constants: Pool::default(),
             names: NameSet::default(),
@@ -119,8 +119,8 @@ impl<'a> Unit<'a> {
 }
 
 impl<'a> Generator<'a, '_> {
-    /// Compiles the scope `id`, whose instructions `body` emits. They must leave the value to return on the stack,
-    /// or else return by themselves.
+    /// Compiles the scope `id`, whose instructions `body` emits. If they reach their end, the top of the stack is
+    /// returned.
     pub(super) fn compile_unit(
         &mut self,
         id: ScopeId,
@@ -139,9 +139,7 @@ impl<'a> Generator<'a, '_> {
     fn enter_unit(&mut self, id: ScopeId, name: &'a str, first_line: i32, signature: Signature) {
         let mut unit = Unit::new(&self.table, id, name, first_line);
         unit.frame.signature = signature;
-        if let Some(qualname) = self.qualified_name(id, name) {
-            unit.qualname = qualname.into();
-        }
+        unit.qualname = self.qualified_name(id, name).map_or_else(|| name.into(), Name::from);
         self.enclosing.push(std::mem::replace(&mut self.unit, unit));
         let scope = self.scope();
         let is_generator_expression = scope.comprehension.is_some() && scope.is_generator;

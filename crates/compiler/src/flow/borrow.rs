@@ -33,6 +33,7 @@ impl Graph {
         }
         let mut simulation =
             Simulation { stack: Vec::new(), overwritten_at: vec![0; slot_count], must_own: Vec::new(), block_start: 0 };
+        simulation.stack.reserve(16);
         simulation.must_own.reserve(self.blocks.iter().map(|block| block.instructions.len()).sum());
         let mut work = Worklist::new(self, ());
         while let Some((id, ())) = work.pop() {
@@ -103,7 +104,9 @@ impl Simulation {
         for _ in 0..popped {
             self.pop();
         }
-        self.stack.resize(self.stack.len() + pushed as usize, Slot::default());
+        for _ in 0..pushed {
+            self.stack.push(Slot::default());
+        }
     }
 
     /// The index of the slot `depth` from the top, where the top is 1.

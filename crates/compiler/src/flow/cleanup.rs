@@ -2,14 +2,14 @@
 
 use krait_bytecode::Opcode;
 
-use super::graph::{BlockId, Graph};
+use super::graph::{BlockId, Graph, Scratch};
 use crate::constants::Pool;
 
 impl Graph {
     /// Empties the blocks that nothing leads to, and counts the others' predecessors.
     pub(super) fn remove_unreachable(&mut self) {
         self.blocks.iter_mut().for_each(|block| block.predecessors = 0);
-        let mut edges = vec![BlockId::ENTRY];
+        let mut edges = Scratch::from_elem(BlockId::ENTRY, 1);
         while let Some(id) = edges.pop() {
             let block = &mut self[id];
             block.predecessors += 1;
@@ -118,7 +118,7 @@ impl Graph {
 
     pub(super) fn remove_unused_constants(&mut self, constants: &mut Pool) {
         // The first always stays, because it may be the docstring.
-        let mut used: Vec<bool> = (0..constants.len()).map(|index| index == 0).collect();
+        let mut used: Scratch<bool> = (0..constants.len()).map(|index| index == 0).collect();
         for load in self.instructions_mut().filter(|each| each.op == Opcode::LoadConst) {
             used[load.arg as usize] = true;
         }

@@ -3,10 +3,13 @@
 use std::ops::{Index, IndexMut};
 
 use krait_bytecode::{Location, Opcode};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 /// Stands for the location of whichever instruction ends up next.
 pub const NEXT_LOCATION: Location = Location { line: -2, end_line: -2, column: -2, end_column: -2 };
+
+/// A pass's working array, which for a typical function needs no allocation.
+pub type Scratch<T> = SmallVec<[T; 32]>;
 
 /// A place in a [`Sequence`] that jumps can name before it is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -181,27 +184,28 @@ impl Graph {
     /// Cuts `sequence` before each target and after each jump or exit.
     pub fn new(sequence: &Sequence) -> Self {
         let Sequence { instructions, label_positions, hoisted } = sequence;
-        let mut is_target = vec![false; instructions.len() + 1];
+        // For each position: whether it is a target, and the block that starts there.
+        let mut starts: SmallVec<[(bool, u32); 128]> = smallvec![(false, 0); instructions.len() + 1];
+        let starts = starts.as_mut_slice();
         for instruction in instructions.iter().filter(|instruction| instruction.has_target()) {
-            is_target[label_positions[instruction.arg as usize] as usize] = true;
+            starts[label_positions[instruction.arg as usize] as usize].0 = true;
         }
         let mut blocks = Vec::with_capacity(2 * label_positions.len() + 2);
-        let mut block_at = vec![0; instructions.len()];
         let mut start = 0;
         for (position, instruction) in instructions.iter().enumerate() {
-            if instruction.ends_block() || is_target[position + 1] {
-                block_at[start] = blocks.len() as u32;
+            if instruction.ends_block() || starts[position + 1].0 {
+                starts[start].1 = blocks.len() as u32;
                 // Later passes often append one instruction.
                 let mut body = Vec::with_capacity(position - start + 2);
                 body.extend_from_slice(&instructions[start..=position]);
                 let next = (position + 1 < instructions.len()).then_some(BlockId(blocks.len() as u32 + 1));
-                blocks.push(Block { instructions: body, next, is_target: is_target[start], ..Block::default() });
+                blocks.push(Block { instructions: body, next, is_target: starts[start].0, ..Block::default() });
                 start = position + 1;
             }
         }
         let mut graph = Self { blocks };
         for instruction in graph.instructions_mut().filter(|instruction| instruction.has_target()) {
-            instruction.arg = block_at[label_positions[instruction.arg as usize] as usize];
+            instruction.arg = starts[label_positions[instruction.arg as usize] as usize].1;
         }
         let entry = &mut graph[BlockId::ENTRY].instructions;
         if let Some(at) = entry.iter().take(2).position(|instruction| instruction.op == Opcode::AnnotationsPlaceholder)
@@ -260,14 +264,14 @@ impl IndexMut<BlockId> for Graph {
 
 /// Blocks that are waiting for their one visit, each with what its visitor needs to know.
 pub struct Worklist<T = ()> {
-    pending: Vec<(BlockId, T)>,
-    seen: Vec<bool>,
+    pending: Scratch<(BlockId, T)>,
+    seen: Scratch<bool>,
 }
 
 impl<T> Worklist<T> {
     /// A list that holds the entry block.
     pub fn new(graph: &Graph, state: T) -> Self {
-        let mut list = Self { pending: Vec::new(), seen: vec![false; graph.blocks.len()] };
+        let mut list = Self { pending: Scratch::new(), seen: smallvec![false; graph.blocks.len()] };
         list.push(BlockId::ENTRY, state);
         list
     }

@@ -14,6 +14,9 @@ struct Region {
 
 impl Graph {
     pub(super) fn assign_handlers(&mut self) {
+        if !self.instructions_mut().any(|instruction| instruction.op.pushes_handler()) {
+            return;
+        }
         let mut regions = vec![Region { handler: None, outer: 0, depth: 0 }];
         let mut work = Worklist::new(self, 0);
         while let Some((id, mut current)) = work.pop() {

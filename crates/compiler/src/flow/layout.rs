@@ -2,7 +2,7 @@
 
 use krait_bytecode::{Location, Opcode};
 
-use super::graph::{Block, BlockId, Graph, Instruction, Worklist};
+use super::graph::{Block, BlockId, Graph, Instruction, Scratch, Worklist};
 
 impl Graph {
     /// Moves the blocks that only an exception leads to after all the others.
@@ -11,10 +11,10 @@ impl Graph {
             return;
         }
         let mut work = Worklist::new(self, ());
-        let mut is_warm = vec![false; self.blocks.len()];
+        let mut is_warm = Scratch::from_elem(false, self.blocks.len());
         self.mark_reachable(&mut work, &mut is_warm);
         self.layout().filter(|&id| self[id].is_handler).for_each(|id| work.push(id, ()));
-        let mut is_cold = vec![false; self.blocks.len()];
+        let mut is_cold = Scratch::from_elem(false, self.blocks.len());
         self.mark_reachable(&mut work, &mut is_cold);
 
         self.walk(|graph, id| {
@@ -90,7 +90,7 @@ impl Graph {
 
     /// Makes every conditional jump go forward, and marks its other path with `NOT_TAKEN` for monitoring.
     pub(super) fn orient_branches(&mut self) {
-        let mut is_behind = vec![false; self.blocks.len()];
+        let mut is_behind = Scratch::from_elem(false, self.blocks.len());
         self.walk(|graph, id| {
             is_behind[id.index()] = true;
             let Some(jump) = graph[id].jump().filter(|jump| jump.op.is_conditional_jump()) else { return };

@@ -2,7 +2,7 @@
 
 use krait_bytecode::{CodeFlags, Location, Opcode};
 
-use super::graph::{BlockId, Graph, Instruction};
+use super::graph::{BlockId, Graph, Instruction, Scratch};
 use crate::frame::Frame;
 
 /// How many locals are followed from block to block. The rest count as bound only within one block.
@@ -28,11 +28,11 @@ impl Graph {
         if local_count > TRACKED_LOCALS {
             self.check_untracked_locals(local_count);
         }
-        let mut unbound_on_entry = vec![0u64; self.blocks.len()];
+        let mut unbound_on_entry = Scratch::from_elem(0u64, self.blocks.len());
         unbound_on_entry[0] = (parameter_count..local_count.min(TRACKED_LOCALS)).fold(0, |set, local| set | 1 << local);
-        let mut pending: Vec<BlockId> = self.layout().collect();
+        let mut pending: Scratch<BlockId> = self.layout().collect();
         pending.reverse();
-        let mut is_pending = vec![true; self.blocks.len()];
+        let mut is_pending = Scratch::from_elem(true, self.blocks.len());
         while let Some(id) = pending.pop() {
             is_pending[id.index()] = false;
             let mut unbound = unbound_on_entry[id.index()];
@@ -99,7 +99,7 @@ impl Graph {
 
     /// Numbers the cells as the frame will, and adds the instructions that run before the first `RESUME`.
     pub(super) fn set_up_frame(&mut self, frame: &Frame) {
-        let mut prologue = Vec::new();
+        let mut prologue = Scratch::new();
         if !frame.free.is_empty() {
             prologue.push(Instruction::new(Opcode::CopyFreeVars, frame.free.len() as u32, Location::NONE));
         }
@@ -120,7 +120,7 @@ impl Graph {
             prologue.extend([Opcode::ReturnGenerator, Opcode::PopTop].map(|op| Instruction::new(op, 0, location)));
         }
         self[BlockId::ENTRY].reoccupy(prologue.len());
-        self[BlockId::ENTRY].instructions.splice(..0, prologue);
+        self[BlockId::ENTRY].instructions.splice(..0, prologue.iter().copied());
     }
 }
 

@@ -78,27 +78,26 @@ impl<'a> Preprocessor<'a> {
         self.constant(value, expr.span)
     }
 
-    /// Removes the docstring from the body of a module, class or function, if the options say so.
-    pub fn body(self, body: Block<'a>) -> Block<'a> {
+    /// Splits the body of a module, class or function after its first statement, having removed the docstring if
+    /// the options say so. Other statements are never copied, because their addresses identify their scopes.
+    pub fn body(self, body: Block<'a>) -> (Block<'a>, Block<'a>) {
         if self.optimize < 2 || docstring(body).is_none() {
-            return body;
+            return body.split_at(body.len().min(1));
         }
-        let rest = &body[1..];
-        match rest.first() {
-            None => {
+        let (first, rest) = body[1..].split_at(usize::from(body.len() > 1));
+        let replacement = match *first {
+            [] => {
                 let Span { line, col, .. } = body[0].span;
-                let span = Span { line, col, end_line: line, end_col: col.saturating_add(4) };
-                self.arena.alloc([Stmt { kind: StmtKind::Pass, span }])
+                Stmt { kind: StmtKind::Pass, span: Span { line, col, end_line: line, end_col: col.saturating_add(4) } }
             }
             // A second string must not become the docstring.
-            Some(&Stmt { kind: StmtKind::Expr { value }, span }) if docstring(rest).is_some() => {
+            [Stmt { kind: StmtKind::Expr { value }, span }] if docstring(first).is_some() => {
                 let kind = ExprKind::JoinedStr { values: self.arena.alloc([value]) };
-                let rest = self.arena.alloc_slice_copy(rest);
-                rest[0].kind = StmtKind::Expr { value: self.arena.alloc(Expr { kind, span }) };
-                rest
+                Stmt { kind: StmtKind::Expr { value: self.arena.alloc(Expr { kind, span }) }, span }
             }
-            Some(_) => rest,
-        }
+            _ => return (first, rest),
+        };
+        (self.arena.alloc([replacement]), rest)
     }
 }
 

@@ -54,7 +54,8 @@ impl<'a> Rebuilder<'a> {
         let mut values = node.values();
         for (value, field) in values.iter_mut().zip(node.class_info().fields) {
             if let ("body", Some(body)) = (field.name, documented_body) {
-                let statements = self.preprocessor.body(body).iter();
+                let (first, rest) = self.preprocessor.body(body);
+                let statements = first.iter().chain(rest);
                 *value = Value::List(statements.map(|statement| Value::Node(Node::Stmt(statement))).collect());
             }
             if !(self.keeps_annotations && matches!(field.name, "annotation" | "returns")) {

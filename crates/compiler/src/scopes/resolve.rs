@@ -3,6 +3,8 @@
 //! First each scope looks outwards for its names. Then, from the inside out, each scope learns which variables its
 //! children capture: its own become cells, and the rest pass through it as free variables.
 
+use rustc_hash::FxHashMap;
+
 use super::{Binding, CLASS, CLASS_DICT, CONDITIONAL_ANNOTATIONS, ScopeId, ScopeKind, Symbol, SymbolTable, Usage};
 use crate::diagnostics::error;
 use crate::{NameSet, Result};
@@ -12,15 +14,26 @@ fn is_class_cell(name: &str) -> bool {
     matches!(name, CLASS | CLASS_DICT | CONDITIONAL_ANNOTATIONS)
 }
 
+/// For a class's index and a name, how the comprehensions inlined into that class so far use the name. As in CPython,
+/// the annotations that follow take these for names of the class.
+type InlinedNames<'a> = FxHashMap<(usize, &'a str), Usage>;
+
 impl<'a> SymbolTable<'a> {
     pub(super) fn resolve(&mut self) -> Result {
         let mut order = Vec::with_capacity(self.scopes.len());
         let mut pending = vec![ScopeId::MODULE];
+        let mut inlined = InlinedNames::default();
         while let Some(id) = pending.pop() {
             order.push(id);
             pending.extend(self[id].children.iter().rev());
             for index in 0..self[id].symbols.len() {
-                self[id].symbols[index].binding = self.look_up(id, index)?;
+                self[id].symbols[index].binding = self.look_up(id, index, &inlined)?;
+            }
+            let host = self.outwards(id).find(|&outer| !self[outer].is_inlined).unwrap_or(id);
+            if host != id && self[host].kind == ScopeKind::Class {
+                for (&name, symbol) in &self[id].symbols {
+                    inlined.entry((host.index(), name)).or_insert(symbol.usage);
+                }
             }
         }
         let mut needs = vec![NameSet::default(); self.scopes.len()];
@@ -31,7 +44,7 @@ impl<'a> SymbolTable<'a> {
     }
 
     /// The binding of the symbol at `index` in the scope `id`, before any cells are made.
-    fn look_up(&self, id: ScopeId, index: usize) -> Result<Binding> {
+    fn look_up(&self, id: ScopeId, index: usize, inlined: &InlinedNames<'a>) -> Result<Binding> {
         let scope = &self[id];
         let Some((&name, &Symbol { usage, .. })) = scope.symbols.get_index(index) else { return Ok(Binding::Unknown) };
         if usage.contains(Usage::NONLOCAL) {
@@ -56,7 +69,8 @@ impl<'a> SymbolTable<'a> {
         if scope.sees_class
             && let Some(class) = self.outwards(id).find(|&outer| !self[outer].sees_class)
         {
-            let in_class = self[class].symbol(name).usage;
+            let own = self[class].symbols.get(name).map(|symbol| &symbol.usage);
+            let in_class = own.or_else(|| inlined.get(&(class.index(), name))).copied().unwrap_or_default();
             if in_class.contains(Usage::GLOBAL) {
                 return Ok(Binding::GlobalExplicit);
             } else if in_class.intersects(Usage::BOUND) && !in_class.contains(Usage::NONLOCAL) {
@@ -110,13 +124,6 @@ impl<'a> SymbolTable<'a> {
 
         let scope = &mut self[id];
         let is_function = scope.kind.is_function_like();
-        for name in inlined_cells {
-            let symbol = scope.symbols.entry(name).or_default();
-            symbol.usage |= Usage::COMPREHENSION_CELL;
-            if is_function && symbol.binding == Binding::Local {
-                symbol.binding = Binding::Cell;
-            }
-        }
         for name in captured {
             match (scope.kind, name) {
                 (ScopeKind::Class, CLASS) => scope.needs_class_cell = true,
@@ -125,7 +132,7 @@ impl<'a> SymbolTable<'a> {
                 _ => {
                     let symbol = scope.symbols.entry(name).or_default();
                     match symbol.binding {
-                        Binding::Local | Binding::Cell if is_function => {
+                        Binding::Local if is_function => {
                             symbol.binding = Binding::Cell;
                             continue;
                         }
@@ -135,6 +142,13 @@ impl<'a> SymbolTable<'a> {
                     }
                     own_needs.insert(name);
                 }
+            }
+        }
+        for name in inlined_cells {
+            let symbol = scope.symbols.entry(name).or_default();
+            symbol.usage |= Usage::COMPREHENSION_CELL;
+            if is_function && symbol.binding == Binding::Local {
+                symbol.binding = Binding::Cell;
             }
         }
         own_needs
