@@ -99,8 +99,11 @@ impl Deque {
     }
 
     #[sig(iterable=_, maxlen=None)]
-    fn __init__(&self, iterable: Option<&Object>, maxlen: Option<isize>) -> PyResult<()> {
-        let maxlen = maxlen.map(usize::try_from).transpose();
+    fn __init__(&self, iterable: Option<&Object>, maxlen: Option<&Object>) -> PyResult<()> {
+        if maxlen.is_some_and(|maxlen| !maxlen.is_a::<Int>()) {
+            raise!(TypeError, "an integer is required");
+        }
+        let maxlen = maxlen.map(Object::extract::<isize>).transpose()?.map(usize::try_from).transpose();
         self.maxlen.set(maxlen.map_err(|_| error!(ValueError, "maxlen must be non-negative"))?);
         self.clear()?;
         iterable.map_or(Ok(()), |iterable| self.extend(iterable))
