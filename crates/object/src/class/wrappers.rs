@@ -130,7 +130,10 @@ impl SlotWrapper {
                 Form::Contains => truth(transmute::<*const (), slots::ContainsFn>(function)(this, first)),
                 Form::Next => transmute::<*const (), slots::NextFn>(function)(this)
                     .ok_or_else(|| error::check().err().unwrap_or_else(|| exc::StopIteration.raise(&[]))),
-                Form::Finalize => Ok(transmute::<*const (), slots::FinalizeFn>(function)(this).into_py()),
+                Form::Finalize => {
+                    transmute::<*const (), slots::FinalizeFn>(function)(this);
+                    Ok(().into_py())
+                }
                 Form::GetAttr => binary(this, first.as_attribute_name()?),
                 Form::SetAttr | Form::DelAttr => {
                     self.check_not_bypassing(this)?;

@@ -127,6 +127,7 @@ pub struct Collector {
     promoted: Cell<usize>,
     enabled: Cell<bool>,
     running: Cell<bool>,
+    is_exiting: Cell<bool>,
     statistics: Cell<[Statistics; GENERATIONS]>,
     observer: Cell<Option<&'static dyn Observer>>,
 }
@@ -150,6 +151,7 @@ pub static COLLECTOR: Global<Collector> = Global(Collector {
     promoted: Cell::new(0),
     enabled: Cell::new(true),
     running: Cell::new(false),
+    is_exiting: Cell::new(false),
     statistics: Cell::new([Statistics { collections: 0, collected: 0 }; GENERATIONS]),
     observer: Cell::new(None),
 });
@@ -274,6 +276,21 @@ fn clear_weak_references(garbage: &Link) {
     weakref::run_callbacks(callbacks);
 }
 
+/// Move the garbage to `finalized`, running its finalisers. Native objects with attributes, such as files, go last and
+/// newest first: other finalisers may still use them, and each layer of a file must flush before the one below closes.
+fn run_finalizers(garbage: &Link, finalized: &Link) {
+    let mut resources = Vec::new();
+    garbage.drain_into(finalized, |object| {
+        let class = object.class();
+        if class.has_slot(slots::DEL) && class.dict_offset() != 0 && !class.has_flag(flags::HEAPTYPE) {
+            resources.push(object.to_obj());
+        } else {
+            lifecycle::finalize(object);
+        }
+    });
+    resources.into_iter().rev().for_each(|resource| lifecycle::finalize(&resource));
+}
+
 impl Collector {
     #[cold]
     fn request(&self) {
@@ -348,11 +365,14 @@ impl Collector {
 
         clear_weak_references(garbage);
         if garbage.members().any(|object| object.class().slot(slots::DEL).is_some() && !is_finalized(object)) {
-            garbage.drain_into(finalized, lifecycle::finalize);
+            run_finalizers(garbage, finalized);
             // A finaliser may have stored garbage somewhere reachable, or made new weak references to it.
             let examined = finalized.members().count();
             dead -= (examined - partition(finalized, older, garbage).1).min(dead);
             garbage.members().for_each(|object| weakref::detach_references(object, &mut Vec::new()));
+        }
+        if self.is_exiting.get() {
+            self.lists[GENERATIONS].absorb(garbage);
         }
         garbage.drain_into(older, |object| {
             let is_saved = self.observer.get().is_some_and(|observer| observer.saves(object));
@@ -362,6 +382,12 @@ impl Collector {
             }
         });
         dead
+    }
+
+    /// Run the finalisers of all garbage, and leave its memory to the end of the process.
+    pub fn finalize_garbage(&self) {
+        self.is_exiting.set(true);
+        self.collect(GENERATIONS - 1);
     }
 
     pub fn observe(&self, observer: &'static dyn Observer) {

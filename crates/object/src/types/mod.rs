@@ -5,6 +5,7 @@ pub mod buffer;
 pub mod builtin_function;
 pub mod bytearray;
 pub mod bytes;
+pub mod capsule;
 pub mod cell;
 pub mod complex;
 mod constructor;
@@ -29,6 +30,7 @@ pub mod slice;
 pub mod str;
 pub mod struct_sequence;
 pub mod tuple;
+pub mod typing;
 pub mod union;
 pub mod weakref;
 

@@ -111,7 +111,7 @@ impl OsError {
     }
 
     fn __str__(&self) -> PyResult<Ref<Str>> {
-        if !self.filename.is_set() && !(self.errno.is_set() && self.strerror.is_set()) {
+        if !(self.filename.is_set() || self.errno.is_set() && self.strerror.is_set()) {
             return BaseException::__str__(self);
         }
         let mut text = StrBuilder::new();
