@@ -7,6 +7,7 @@ const NATIVE: &[&[NativeModule]] = &[
     // One line for each crate under `crates/modules`.
     krait_core::MODULES,
     krait_data::MODULES,
+    krait_frontend::MODULES,
 ];
 
 pub fn add_to(config: &mut Config) {

@@ -1,8 +1,8 @@
 //! Compiling and running code, and the names that it sees.
 
 use krait_bytecode::CodeFlags;
+use krait_frontend::source::{source_name, source_text};
 use krait_object::prelude::*;
-use krait_object::runtime::hooks::import_from;
 use krait_object::types::cell::CellObject;
 use krait_syntax::Mode;
 use krait_vm::compile::{Request, flag, inherited_flags};
@@ -10,27 +10,6 @@ use krait_vm::{Code, Frame, evaluate, state};
 
 fn calling_frame<'a>() -> PyResult<&'a Frame> {
     Frame::current().ok_or_else(|| error!(SystemError, "there is no current frame"))
-}
-
-/// A string or a buffer as source text.
-pub fn source_text(source: &Object, request: &Request, function: &str, accepted: &str) -> PyResult<String> {
-    let check = |data: &[u8]| {
-        if data.contains(&0) {
-            Err(error!(SyntaxError, "source code string cannot contain null bytes"))
-        } else {
-            Ok(())
-        }
-    };
-    if let Some(text) = source.downcast::<Str>() {
-        let text = text.as_utf8()?;
-        return check(text.as_bytes()).map(|()| text.to_owned());
-    }
-    let data = source
-        .buffer()
-        .ignoring_errors()
-        .ok_or_else(|| error!(TypeError, "{function}() arg 1 must be a {accepted} object"))?;
-    check(&data)?;
-    Ok(request.decode(&data, false)?.into_owned())
 }
 
 /// The part that `eval` and `exec` share, once the namespaces' types are checked.
@@ -90,10 +69,7 @@ impl Functions {
         optimize: i32,
         feature_version: i32,
     ) -> PyResult<Obj> {
-        let filename: Ref<Str> = filename
-            .downcast()
-            .map(Str::to_ref)
-            .map_or_else(|| import_from("os", "fsdecode")?.call(&[filename])?.extract(), Ok)?;
+        let filename = source_name(filename)?;
         let flags = flags as u32;
         let wants_tree = flags & flag::ONLY_AST != 0;
         if flags & !(flag::ALL | (CodeFlags::FUTURES | CodeFlags::NESTED).bits()) != 0 {
@@ -123,10 +99,7 @@ impl Functions {
             ..usual
         };
         state::audit("compile", &[source, &filename])?;
-        if wants_tree {
-            raise!(NotImplementedError, "compile() cannot give a tree");
-        }
-        request.compile(&source_text(source, &request, "compile", "string, bytes or AST")?).map(Ref::into_obj)
+        krait_frontend::ast::compile(source, &request)
     }
 
     /// Give the value of an expression or of code, in these namespaces or the caller's.
