@@ -8,6 +8,7 @@ const NATIVE: &[&[NativeModule]] = &[
     krait_core::MODULES,
     krait_data::MODULES,
     krait_frontend::MODULES,
+    krait_system::MODULES,
 ];
 
 pub fn add_to(config: &mut Config) {
