@@ -5,6 +5,7 @@ use krait_vm::config::{Config, Frozen};
 
 const NATIVE: &[&[NativeModule]] = &[
     // One line for each crate under `crates/modules`.
+    krait_binary::MODULES,
     krait_core::MODULES,
     krait_data::MODULES,
     krait_frontend::MODULES,
