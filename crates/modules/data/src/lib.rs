@@ -25,14 +25,28 @@ macro_rules! take_type_arguments {
     )*};
 }
 
+mod bisect;
 mod collections;
+mod csv;
 mod functools;
+mod heapq;
 mod itertools;
+mod json;
 mod math;
 mod operator;
 mod sre;
 
 use krait_object::NativeModule;
 
-pub const MODULES: &[NativeModule] =
-    &[collections::MODULE, functools::MODULE, itertools::MODULE, math::MODULE, operator::MODULE, sre::MODULE];
+pub const MODULES: &[NativeModule] = &[
+    bisect::MODULE,
+    collections::MODULE,
+    csv::MODULE,
+    functools::MODULE,
+    heapq::MODULE,
+    itertools::MODULE,
+    json::MODULE,
+    math::MODULE,
+    operator::MODULE,
+    sre::MODULE,
+];
