@@ -309,7 +309,7 @@ impl Array {
         if buffer.item_size() != 1 {
             raise!(TypeError, "a bytes-like object is required");
         }
-        if buffer.len() % self.item.size != 0 {
+        if !buffer.len().is_multiple_of(self.item.size) {
             raise!(ValueError, "bytes length not a multiple of item size");
         }
         self.append_bytes(&buffer)
