@@ -92,3 +92,12 @@ impl ErrorClass {
         self.raise(&[&code.into_py(), &Str::from_os(&sys::describe_error(code))])
     }
 }
+
+/// For a call whose -1 may be a real result, so that only `errno` tells of failure.
+pub fn check_by_errno<T: Status>(call: impl FnOnce() -> T, path: Option<&Object>) -> PyResult<T> {
+    sys::set_errno(0);
+    match call().or_errno() {
+        Err(0) => Ok(T::from(-1)),
+        outcome => outcome.map_err(|code| os_error(code, path)),
+    }
+}

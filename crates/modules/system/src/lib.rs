@@ -6,17 +6,42 @@
 #[macro_use]
 mod constants;
 
+mod accounts;
 mod arguments;
 pub mod call;
 mod errno;
+mod fcntl;
+mod locale;
 pub mod path;
 mod posix;
+mod queue;
+mod resource;
+mod select;
 mod signal;
+mod stat;
+mod subprocess;
 mod sys;
+mod termios;
 mod thread;
 mod time;
 pub mod timeout;
 
 use krait_object::NativeModule;
 
-pub const MODULES: &[NativeModule] = &[errno::MODULE, posix::MODULE, signal::MODULE, thread::MODULE, time::MODULE];
+pub const MODULES: &[NativeModule] = &[
+    accounts::GROUPS,
+    accounts::USERS,
+    errno::MODULE,
+    fcntl::MODULE,
+    locale::MODULE,
+    posix::MODULE,
+    queue::MODULE,
+    resource::MODULE,
+    select::MODULE,
+    signal::MODULE,
+    stat::MODULE,
+    subprocess::MODULE,
+    termios::MODULE,
+    thread::MODULE,
+    time::MODULE,
+];

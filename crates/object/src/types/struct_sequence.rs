@@ -23,6 +23,7 @@ pub struct StructSequence {
     fields: &'static [&'static str],
     visible: usize,
     can_be_called: bool,
+    takes_fields: bool,
     complete: fn(&mut [Obj]),
     class: Global<Cell<Option<&'static Type>>>,
 }
@@ -34,7 +35,16 @@ impl StructSequence {
     /// `name` includes the module's.
     pub const fn new(name: &'static CStr, doc: &'static CStr, fields: &'static [&'static str]) -> StructSequence {
         let class = Global(Cell::new(None));
-        StructSequence { name, doc, fields, visible: fields.len(), can_be_called: true, complete: |_| (), class }
+        StructSequence {
+            name,
+            doc,
+            fields,
+            visible: fields.len(),
+            can_be_called: true,
+            takes_fields: false,
+            complete: |_| (),
+            class,
+        }
     }
 
     /// Only the first `count` fields are items of the tuple; the others are only attributes.
@@ -46,6 +56,11 @@ impl StructSequence {
     /// Python code cannot make instances.
     pub const fn internal(self) -> StructSequence {
         StructSequence { can_be_called: false, ..self }
+    }
+
+    /// Python code passes the fields themselves, by position or name, rather than a sequence of them.
+    pub const fn called_with_fields(self) -> StructSequence {
+        StructSequence { takes_fields: true, ..self }
     }
 
     /// When Python code makes an instance, `complete` may fill in the fields that were left `None`.
@@ -103,6 +118,20 @@ impl StructSequence {
     }
 }
 
+/// The argument for each of `names`, of which the first `required` must be given.
+fn bind(function: &str, names: &[&str], required: usize, args: Args) -> PyResult<Vec<Option<Obj>>> {
+    let named = |name: &str| args.keywords().find(|(key, _)| **key == *name).map(|(_, value)| value);
+    let find = |(index, name): (usize, &&str)| args.positional().get(index).copied().or_else(|| named(name));
+    let bound: Vec<_> = names.iter().enumerate().map(find).map(|value| value.map(Object::to_obj)).collect();
+    if let Some(index) = bound[..required].iter().position(Option::is_none) {
+        raise!(TypeError, "{function}() missing required argument '{}' (pos {})", names[index], index + 1);
+    }
+    if bound.iter().flatten().count() != args.values().len() {
+        raise!(TypeError, "{function}() takes only the arguments {}", names.join(", "));
+    }
+    Ok(bound)
+}
+
 fn named(fields: &'static [&'static str]) -> impl Iterator<Item = &'static str> {
     fields.iter().copied().filter(|name| *name != UNNAMED)
 }
@@ -139,12 +168,17 @@ impl Drop for Record {
 
 #[pymethods]
 impl Record {
-    #[sig(sequence, dict=_)]
-    fn __new__(class: &Type, sequence: &Object, dict: Option<&Object>) -> PyResult<Ref<Tuple>> {
+    fn __new__(class: &Type, args: Args) -> PyResult<Ref<Tuple>> {
         let (description, name) = (StructSequence::of(class)?, class.full_name());
         if !description.can_be_called {
             raise!(TypeError, "cannot create '{name}' instances");
         }
+        if description.takes_fields {
+            return description
+                .make(bind(&name, description.fields, description.fields.len(), args)?.into_iter().flatten());
+        }
+        let bound = bind("structseq", &["sequence", "dict"], 1, args)?;
+        let (sequence, dict) = (bound[0].as_deref().unwrap_or(none()), bound[1].as_deref());
         if !sequence.is_iterable() {
             raise!(TypeError, "constructor requires a sequence");
         }
@@ -176,6 +210,9 @@ impl Record {
     }
 
     fn __reduce__(&self) -> PyResult<Obj> {
+        if StructSequence::of(self.class())?.takes_fields {
+            return Ok((self.class(), Tuple::from_slice(self.as_slice())).into_py());
+        }
         let hidden = Dict::new();
         for (name, value) in StructSequence::of(self.class())?.fields.iter().zip(self.values()).skip(self.len()) {
             hidden.set_str(name, value)?;

@@ -3,9 +3,14 @@
 //! A function whose pointers can be spelled as references or as [`Text`] is declared `safe` as it is; the others have
 //! a thin wrapper. Results stay C's: -1 and `errno` on failure. A descriptor is a plain number, as it is in Python.
 
+pub mod accounts;
 pub mod clock;
 pub mod files;
+pub mod locale;
+pub mod polling;
+pub mod process;
 pub mod signals;
+pub mod terminal;
 pub mod threads;
 
 use std::ffi::{CStr, c_char};
@@ -91,4 +96,13 @@ unsafe extern "C" {
     pub safe fn setenv(name: Text, value: Text, overwrite: i32) -> i32;
     pub safe fn unsetenv(name: Text) -> i32;
     pub safe fn sysconf(name: i32) -> i64;
+}
+
+/// Copies of the C strings in an array that ends with a null.
+///
+/// # Safety
+/// `texts` must be such an array.
+unsafe fn copy_texts(texts: *const *mut c_char) -> Vec<Vec<u8>> {
+    // SAFETY: the caller's promise; this stops at the null.
+    (0..).map_while(|index| unsafe { copy_text(texts.add(index).read_unaligned()) }).collect()
 }
