@@ -6,6 +6,7 @@
 //! - [`class`]: type objects, their slots, descriptors and instance attributes.
 //! - [`protocol`]: what can be done to any object, as methods of [`Object`].
 //! - [`types`]: the built-in types.
+//! - [`codecs`]: text encodings.
 //!
 //! Everything here needs the global lock, which a thread holds from [`boot`] or [`runtime::gil::run_attached`] on.
 //! Objects are not `Send`, which keeps them out of [`without_gil`].
@@ -17,6 +18,7 @@ mod macros;
 mod conversions;
 
 pub mod class;
+pub mod codecs;
 pub mod heap;
 pub mod native;
 pub mod protocol;

@@ -29,6 +29,7 @@ pub mod singletons;
 pub mod slice;
 pub mod str;
 pub mod struct_sequence;
+pub mod text;
 pub mod tuple;
 pub mod typing;
 pub mod union;

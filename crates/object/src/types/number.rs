@@ -86,6 +86,11 @@ pub(crate) fn format(
         return Ok(Str::new(text));
     }
     let mut text = StrBuilder::new();
+    push_rendered(&rendered, &mut text);
+    text.finish()
+}
+
+pub(crate) fn push_rendered(rendered: &Rendered, text: &mut StrBuilder) {
     for piece in rendered.pieces() {
         match piece {
             Piece::Text(part) => text.push(part),
@@ -93,7 +98,6 @@ pub(crate) fn format(
             Piece::Repeat(code, count) => text.push_repeated(code, count),
         }
     }
-    text.finish()
 }
 
 /// The result of a class method that makes a number: `value` itself, or what a subclass makes of it.

@@ -142,6 +142,10 @@ pub struct BufferMut(Buffer);
 pub struct View(Box<Buffer>);
 
 impl Buffer {
+    pub fn exporter(&self) -> Option<&Object> {
+        self.0.exporter()
+    }
+
     /// The address of the first byte, for C code.
     pub fn address(&self) -> *mut u8 {
         self.0.data

@@ -1,11 +1,17 @@
 //! `bytes`.
 
+mod convert;
 mod methods;
+mod shared;
 
 use std::cell::Cell;
 
 use crate::heap::lifecycle;
 use crate::prelude::*;
+pub use convert::{byte_value, single_byte, to_hex};
+pub(crate) use convert::{encoded_source, fill_byte, push_literal, requested_size};
+pub use shared::WARN_OF_CONFUSION;
+pub(crate) use shared::warn_of_confusion;
 
 const DATA_OFFSET: usize = size_of::<Bytes>();
 

@@ -12,7 +12,7 @@ use crate::types::number::ascii_digits;
 /// `sys.get_int_max_str_digits()`; zero for no limit.
 pub static MAX_STR_DIGITS: Global<Cell<usize>> = Global(Cell::new(4300));
 
-pub(super) fn digit_limit() -> u32 {
+pub(crate) fn digit_limit() -> u32 {
     MAX_STR_DIGITS.get().try_into().unwrap_or(u32::MAX)
 }
 

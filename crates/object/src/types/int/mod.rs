@@ -1,6 +1,6 @@
 //! `int` and `bool`: a sign and base-2³⁰ digits, least significant first.
 
-mod convert;
+pub(crate) mod convert;
 mod methods;
 mod operators;
 

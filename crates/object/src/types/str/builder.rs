@@ -131,10 +131,13 @@ impl StrBuilder {
         Ok(())
     }
 
+    /// Whether memory has lasted so far.
+    pub fn check(&self) -> PyResult<()> {
+        if self.has_failed { Err(error::no_memory()) } else { Ok(()) }
+    }
+
     pub fn finish(&self) -> PyResult<Ref<Str>> {
-        if self.has_failed {
-            return Err(error::no_memory());
-        }
+        self.check()?;
         if self.len <= 1 {
             return Ok(crate::with_units!(self.units(), |units| Str::from_units(units)));
         }

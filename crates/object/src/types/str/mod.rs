@@ -1,8 +1,12 @@
 //! `str`: code points in one, two or four bytes each, always the narrowest that holds them all.
 
 mod builder;
+mod format;
 mod intern;
 mod methods;
+pub mod repr;
+pub mod template;
+mod translate;
 
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -381,6 +385,18 @@ impl Str {
     pub fn to_lossy(&self) -> Cow<'_, str> {
         let decode = |code| char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER);
         self.as_ascii().map_or_else(|| self.chars().map(decode).collect(), Cow::Borrowed)
+    }
+
+    fn memory_size(&self) -> usize {
+        let data = (self.len() + 1) * self.width();
+        let fields = if self.state.get() & state::COMPACT == 0 {
+            size_of::<Indirect>()
+        } else {
+            compact_layout(self.max_char()).1
+        };
+        // SAFETY: a string that is not ASCII has that layout.
+        let wide = (!self.is_ascii()).then(|| unsafe { self.cast::<Wide>() });
+        fields + data + wide.filter(|wide| !wide.utf8.get().is_null()).map_or(0, |wide| wide.utf8_len.get() + 1)
     }
 
     pub fn is_identifier(&self) -> bool {
