@@ -142,9 +142,11 @@ impl State {
         let end_column = self.columns.at(text, end_line_start, end_bytes);
         let (spelling, column, end_column) = match kind {
             Kind::Indent | Kind::Dedent | Kind::EndMarker if !self.with_trivia => ("", -1, -1),
-            Kind::Newline if !self.with_trivia => ("", column, column),
-            Kind::Newline if end > shown_end => ("", column, end_column),
-            Kind::Nl if end > shown_end => ("", column, end_column - 1),
+            Kind::Newline if !self.with_trivia => {
+                let comment = token.text(text).trim_end_matches(['\r', '\n']);
+                (comment, column, column + comment.chars().count() as isize)
+            }
+            Kind::Newline | Kind::Nl if end > shown_end => ("", column, end_column),
             _ => (token.text(text), column, end_column),
         };
         let is_operator = (Kind::LParen as u8..Kind::Op as u8).contains(&(kind as u8));
@@ -168,7 +170,7 @@ fn raise_failure(TokenError { cause, error }: TokenError, request: &Request, tex
             (class, error.message.as_str(), last_line.chars().count() + 1, Some(last_line))
         }
     };
-    class.raise(&[&Str::new(message), &(request.filename, last_number, offset, quoted).into_py()])
+    class.raise(&[&Str::new(message), &(request.filename, last_number, offset, quoted, (), ()).into_py()])
 }
 
 /// An iterator over the tokens of the lines that `readline` gives.
