@@ -18,6 +18,7 @@ mod queue;
 mod resource;
 mod select;
 mod signal;
+mod socket;
 mod stat;
 mod subprocess;
 mod sys;
@@ -39,6 +40,7 @@ pub const MODULES: &[NativeModule] = &[
     resource::MODULE,
     select::MODULE,
     signal::MODULE,
+    socket::MODULE,
     stat::MODULE,
     subprocess::MODULE,
     termios::MODULE,

@@ -36,7 +36,7 @@ pub fn fspath(object: &Object) -> PyResult<Obj> {
 /// The system's form of a `str` or `bytes`.
 pub fn encode(text: &Object) -> PyResult<Vec<u8>> {
     match text.downcast::<Str>() {
-        Some(text) => Ok(text.as_utf8()?.as_bytes().to_vec()),
+        Some(text) => Ok(text.to_os()?.into_owned()),
         None => Ok(text.extract::<&Bytes>()?.as_slice().to_vec()),
     }
 }

@@ -9,7 +9,9 @@ pub mod files;
 pub mod locale;
 pub mod polling;
 pub mod process;
+pub mod resolver;
 pub mod signals;
+pub mod sockets;
 pub mod terminal;
 pub mod threads;
 
@@ -70,7 +72,7 @@ macro_rules! zeroed {
 }
 
 zeroed!(stat statvfs timespec itimerspec itimerval tm sigset_t sigaction siginfo_t rusage rlimit tms termios winsize);
-zeroed!(utsname flock sched_param msghdr addrinfo passwd group);
+zeroed!(utsname flock sched_param msghdr addrinfo hostent passwd group);
 
 pub fn errno() -> i32 {
     std::io::Error::last_os_error().raw_os_error().unwrap_or(0)
