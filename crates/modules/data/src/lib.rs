@@ -26,6 +26,7 @@ macro_rules! take_type_arguments {
 }
 
 mod bisect;
+mod cmath;
 mod collections;
 mod csv;
 mod functools;
@@ -40,6 +41,7 @@ use krait_object::NativeModule;
 
 pub const MODULES: &[NativeModule] = &[
     bisect::MODULE,
+    cmath::MODULE,
     collections::MODULE,
     csv::MODULE,
     functools::MODULE,
