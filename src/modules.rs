@@ -9,6 +9,7 @@ const NATIVE: &[&[NativeModule]] = &[
     krait_core::MODULES,
     krait_data::MODULES,
     krait_frontend::MODULES,
+    krait_io::MODULES,
     krait_system::MODULES,
 ];
 

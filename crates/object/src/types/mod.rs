@@ -17,6 +17,7 @@ pub mod generic_alias;
 pub mod int;
 pub mod list;
 pub mod mapping_proxy;
+pub mod memoryview;
 pub mod method;
 pub mod module;
 pub mod namespace;

@@ -16,6 +16,7 @@ pub const MODULE: NativeModule =
 const TYPES: &[Builtin] = &[
     Bool::BUILTIN,
     bytearray::ByteArray::BUILTIN,
+    krait_object::types::memoryview::MemoryView::BUILTIN,
     Bytes::BUILTIN,
     decorators::ClassMethod::BUILTIN,
     complex::Complex::BUILTIN,

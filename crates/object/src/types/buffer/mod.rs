@@ -15,8 +15,9 @@ use crate::class::slots;
 pub use crate::class::slots::RawBuffer;
 use crate::native::{self, Place};
 use crate::prelude::*;
+pub(crate) use layout::Extents;
 pub use layout::Order;
-pub(crate) use methods::{get_as_method, get_from_method, release_as_method, release_by_method};
+pub(crate) use methods::{get_as_method, get_from_method, original_exporter, release_as_method, release_by_method};
 pub use store::{ByteStore, Pinned};
 
 /// What a borrower asks for: C's `PyBUF_*`.
@@ -127,7 +128,7 @@ impl RawBuffer {
     }
 
     #[inline(always)]
-    fn bytes(&self) -> NonNull<[u8]> {
+    pub(crate) fn bytes(&self) -> NonNull<[u8]> {
         NonNull::slice_from_raw_parts(NonNull::new(self.data).unwrap_or(NonNull::dangling()), self.len as usize)
     }
 }
