@@ -45,6 +45,8 @@ fn hash_key(seed: Option<u32>) -> [u64; 2] {
 pub fn start(config: Config) -> PyResult<()> {
     krait_object::boot(&HOOKS, hash_key(config.hash_seed));
     config.max_int_digits.inspect(|&digits| krait_object::types::int::MAX_STR_DIGITS.set(digits));
+    krait_object::codecs::DEV_MODE.set(config.dev_mode);
+    krait_object::types::bytes::WARN_OF_CONFUSION.set(config.bytes_warning > 0);
     let (sys, builtins) = (Module::new(name!("sys"))?, Module::new(name!("builtins"))?);
     let state = STATE.0.get_or_init(|| State {
         config,

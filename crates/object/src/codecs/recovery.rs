@@ -64,6 +64,9 @@ fn resume_at(position: isize, length: usize) -> PyResult<usize> {
     valid.ok_or_else(|| error!(IndexError, "position {position} from error handler out of bounds"))
 }
 
+/// Decodes the input from a position up to the end, or to a fault.
+type Step<'a> = dyn FnMut(&[u8], usize, &mut StrBuilder) -> Result<(), Fault> + 'a;
+
 pub(super) struct Decoding<'a> {
     pub encoding: &'static str,
     pub errors: &'a str,
@@ -72,13 +75,7 @@ pub(super) struct Decoding<'a> {
 }
 
 impl Decoding<'_> {
-    /// `step` decodes the input from a position up to the end, or to a fault.
-    pub fn run(
-        &self,
-        data: &[u8],
-        mut position: usize,
-        step: &mut dyn FnMut(&[u8], usize, &mut StrBuilder) -> Result<(), Fault>,
-    ) -> PyResult<Decoded> {
+    pub fn run(&self, data: &[u8], mut position: usize, step: &mut Step) -> PyResult<Decoded> {
         let (mut out, mut report) = (StrBuilder::new(), Report::default());
         // A handler may put other input into the exception.
         let mut substitute: Option<Ref<Bytes>> = None;

@@ -139,7 +139,7 @@ impl MemoryView {
     fn sliced(&self, slice: &Slice) -> PyResult<Ref<MemoryView>> {
         let Some(&extent) = self.live()?.shape().first() else { raise!(TypeError, "invalid indexing of 0-dim memory") };
         // The whole is taken first, since reading the slice may release this view.
-        let whole = slice_is_plain(slice).then(|| Ok(self.to_ref())).unwrap_or_else(|| MemoryView::of(self))?;
+        let whole = if slice_is_plain(slice) { self.to_ref() } else { MemoryView::of(self)? };
         let selection = slice.bounds()?.select(extent as usize);
         whole.derive(Layout::of(whole.live()?).select(selection))
     }
