@@ -90,6 +90,7 @@ fn start_importlib(sys: &Module, imp: &Module) -> PyResult<()> {
     let code = marshal::loads(frozen.ok_or_else(|| error!(ImportError, "{name} is not built in"))?.marshalled, true)?;
     let importlib = Module::new(&Str::interned(name))?;
     importlib.add("__builtins__", state::builtins())?;
+    importlib.add("__origname__", "importlib._bootstrap")?;
     state::modules().set_str(name, &importlib)?;
     crate::evaluate(code.extract()?, importlib.dict(), importlib.dict(), None)?;
     state::get().importlib.set(importlib.to_obj());
