@@ -7,6 +7,7 @@ mod program;
 mod prompt;
 
 use std::ffi::OsString;
+use std::io::{self, Write};
 
 use krait_vm::{lifetime, report};
 use options::Request;
@@ -19,21 +20,26 @@ pub fn run_command_line(arguments: Vec<OsString>) -> i32 {
     let mut invocation = match options::parse(arguments) {
         Ok(Request::Run(invocation)) => invocation,
         Ok(Request::Print(text)) => {
-            println!("{text}");
+            // As in CPython, a stream that cannot take the text does not change the status.
+            _ = writeln!(io::stdout(), "{text}");
             return 0;
         }
         Err(problem) => {
-            eprintln!("{problem}\n{}\nTry `krait -h' for more information.", options::USAGE);
+            _ = writeln!(io::stderr(), "{problem}\n{}\nTry `krait -h' for more information.", options::USAGE);
             return 2;
         }
     };
     if let Err(problem) = installation::describe(&mut invocation.config) {
-        eprintln!("krait: cannot unpack the standard library in {problem}");
+        _ = writeln!(io::stderr(), "krait: cannot unpack the standard library in {problem}");
         return 1;
     }
     modules::add_to(&mut invocation.config);
     if let Err(raised) = lifetime::start(invocation.config) {
-        eprint!("Fatal Python error: the interpreter could not start\n{}", report::describe(&raised.catch()));
+        _ = write!(
+            io::stderr(),
+            "Fatal Python error: the interpreter could not start\n{}",
+            report::describe(&raised.catch())
+        );
         return 1;
     }
     let ending = program::run(&invocation.program, invocation.skips_first_line);

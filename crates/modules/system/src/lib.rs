@@ -12,6 +12,7 @@ pub mod call;
 mod errno;
 mod fcntl;
 mod locale;
+mod multiprocessing;
 pub mod path;
 mod posix;
 mod queue;
@@ -35,6 +36,8 @@ pub const MODULES: &[NativeModule] = &[
     errno::MODULE,
     fcntl::MODULE,
     locale::MODULE,
+    multiprocessing::MODULE,
+    multiprocessing::SHARED_MEMORY,
     posix::MODULE,
     queue::MODULE,
     resource::MODULE,

@@ -4,7 +4,6 @@ use krait_object::prelude::*;
 use krait_object::types::struct_sequence::StructSequence;
 use libc::{rlimit, rusage};
 
-use crate::arguments::each;
 use crate::call::{Status, audit, os_error};
 use crate::constants::{self, Constants};
 use crate::sys::{self, Zeroed, process};
@@ -42,11 +41,12 @@ pub fn usage_record(used: &rusage) -> PyResult<Ref<Tuple>> {
     USAGE.make(times.into_iter().chain(memory.into_iter().chain(paging).chain(events).map(i64::into_py)))
 }
 
-fn limit(given: i128) -> PyResult<u64> {
-    match given {
-        -1 => Ok(libc::RLIM_INFINITY),
-        ..0 => raise!(ValueError, "Cannot convert negative int"),
-        _ => u64::try_from(given).map_err(|_| error!(OverflowError, "Python int too large to convert to C rlim_t")),
+fn limit(given: &Object) -> PyResult<u64> {
+    let given = given.to_index()?;
+    match given.as_small() {
+        Some(-1) => Ok(libc::RLIM_INFINITY),
+        _ if given.is_negative() => raise!(ValueError, "Cannot convert negative int"),
+        _ => given.to_primitive().ok_or_else(|| error!(OverflowError, "Python int too large to convert to C rlim_t")),
     }
 }
 
@@ -55,7 +55,7 @@ fn exchange(pid: i32, resource: i32, limits: Option<&Object>) -> PyResult<Result
     if !(0..=libc::RLIMIT_RTTIME as i32).contains(&resource) {
         raise!(ValueError, "invalid resource specified");
     }
-    let parse = |limits| match each::<i128>(limits)?[..] {
+    let parse = |limits: &Object| match limits.to_tuple()?.as_slice() {
         [soft, hard] => Ok(rlimit { rlim_cur: limit(soft)?, rlim_max: limit(hard)? }),
         _ => raise!(ValueError, "expected a tuple of 2 integers"),
     };

@@ -286,6 +286,9 @@ unsafe extern "C" fn call_new(
         let (owner, class) = (owner.full_name(), class.full_name());
         raise!(TypeError, "{owner}.__new__({class}): {class} is not a subtype of {owner}");
     }
+    if !class.has_slot(slots::NEW) {
+        raise!(TypeError, "cannot create '{}' instances", class.full_name());
+    }
     let native = class.native_base();
     if !native.shares_slot(slots::NEW, owner) {
         let dispatches = |class: &Ref<Type>| class.slot_address(slots::NEW.id()) == dispatch::new as *const ();

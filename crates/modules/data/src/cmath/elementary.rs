@@ -34,6 +34,18 @@ fn is_modest_exponent(z: Complex) -> bool {
     z.real.abs() < 708.0 && z.imag.is_finite()
 }
 
+/// Where C leaves the sign of a result open, it takes that of a NaN in the argument, and Python takes plus.
+fn without_signed_nan(z: Complex) -> Complex {
+    if z.real.is_nan() { Complex::new(f64::NAN, z.imag) } else { z }
+}
+
+/// Where an infinite angle or a NaN leaves the sign of a zero open, Python takes plus.
+fn with_plain_zeros(function: extern "C" fn(Complex) -> Complex, z: Complex) -> Complex {
+    let result = function(z);
+    let is_open = z.real.is_nan() || !z.imag.is_finite();
+    if is_open { Complex::new(result.real + 0.0, result.imag + 0.0) } else { result }
+}
+
 /// The circular counterpart of a hyperbolic function: -i f(iz).
 pub fn rotated(function: fn(Complex) -> Complex, z: Complex) -> Complex {
     let result = function(times_i(z));
@@ -55,7 +67,7 @@ pub fn sqrt(z: Complex) -> Complex {
 }
 
 pub fn exp(z: Complex) -> Complex {
-    cexp(z)
+    with_plain_zeros(cexp, z)
 }
 
 pub fn log(z: Complex) -> Complex {
@@ -76,16 +88,16 @@ pub fn log10(z: Complex) -> Complex {
 }
 
 pub fn cosh(z: Complex) -> Complex {
-    ccosh(z)
+    with_plain_zeros(ccosh, z)
 }
 
 pub fn sinh(z: Complex) -> Complex {
-    csinh(z)
+    with_plain_zeros(csinh, z)
 }
 
 pub fn tanh(z: Complex) -> Complex {
     if !is_modest_exponent(z) {
-        return ctanh(z);
+        return if z.imag == 0.0 { ctanh(z) } else { with_plain_zeros(ctanh, z) };
     }
     let (tanh, tan, sech) = (z.real.tanh(), z.imag.tan(), z.real.cosh().recip());
     let divisor = 1.0 + (tanh * tan) * (tanh * tan);
@@ -98,7 +110,9 @@ fn root(real: f64, imag: f64) -> Complex {
 
 pub fn acos(z: Complex) -> Complex {
     if !is_ordinary(z) {
-        return cacos(z);
+        let result = cacos(z);
+        // C leaves this sign open.
+        return if z.imag.is_nan() { Complex::new(result.real, result.imag.abs()) } else { result };
     }
     let (minus, plus) = (root(1.0 - z.real, -z.imag), root(1.0 + z.real, z.imag));
     Complex::new(2.0 * minus.real.atan2(plus.real), real_asinh(plus.real * minus.imag - plus.imag * minus.real))
@@ -114,7 +128,7 @@ pub fn acosh(z: Complex) -> Complex {
 
 pub fn asinh(z: Complex) -> Complex {
     if !is_ordinary(z) {
-        return casinh(z);
+        return casinh(without_signed_nan(z));
     }
     let (minus, plus) = (root(1.0 + z.imag, -z.real), root(1.0 - z.imag, z.real));
     let real = real_asinh(minus.real * plus.imag - plus.real * minus.imag);
@@ -123,7 +137,7 @@ pub fn asinh(z: Complex) -> Complex {
 
 pub fn atanh(z: Complex) -> Complex {
     if !is_ordinary(z) {
-        return catanh(z);
+        return catanh(without_signed_nan(z));
     }
     // The function is odd, and the formula is accurate in the right half-plane.
     let (x, y) = (z.real.abs(), z.imag);

@@ -41,11 +41,6 @@ fn count_of(count: isize) -> PyResult<usize> {
 }
 
 fn set_timer(fd: File, flags: i32, initial: i64, interval: i64) -> PyResult<itimerspec> {
-    for (name, value) in [("initial", initial), ("interval", interval)] {
-        if value < 0 {
-            raise!(ValueError, "invalid {name} value");
-        }
-    }
     let new = itimerspec { it_value: from_nanoseconds(initial), it_interval: from_nanoseconds(interval) };
     let mut old = itimerspec::zeroed();
     check(files::timerfd_settime(fd.0, flags, &new, &mut old)).map(|_| old)

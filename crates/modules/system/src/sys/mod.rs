@@ -10,6 +10,7 @@ pub mod locale;
 pub mod polling;
 pub mod process;
 pub mod resolver;
+pub mod semaphores;
 pub mod signals;
 pub mod sockets;
 pub mod terminal;
