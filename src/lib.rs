@@ -34,6 +34,7 @@ pub fn run_command_line(arguments: Vec<OsString>) -> i32 {
         return 1;
     }
     modules::add_to(&mut invocation.config);
+    invocation.jit.into_iter().for_each(krait_jit::install);
     if let Err(raised) = lifetime::start(invocation.config) {
         _ = write!(
             io::stderr(),

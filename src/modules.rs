@@ -17,5 +17,6 @@ pub fn add_to(config: &mut Config) {
     let frozen = |&(name, original_name, marshalled)| Frozen { name, original_name, marshalled };
     config.native_modules = NATIVE.concat();
     config.frozen_modules = krait_library::FROZEN.iter().map(frozen).collect();
+    config.extension_loader = Some(&krait_capi::LOADER);
     config.library_modules = krait_library::MODULES;
 }

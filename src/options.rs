@@ -30,7 +30,7 @@ file      run a script, a folder or a zip file
 -V        print the version; -VV prints more
 -W arg    add a warning filter (PYTHONWARNINGS)
 -x        skip the script's first line
--X opt    jit=off, jit=eager (KRAIT_JIT), dev, utf8, int_max_str_digits=N, pycache_prefix=PATH
+-X opt    jit=off|eager|log (KRAIT_JIT), dev, utf8, int_max_str_digits=N, pycache_prefix=PATH
 --check-hash-based-pycs always|default|never";
 
 pub enum Program {
@@ -44,6 +44,8 @@ pub struct Invocation {
     pub config: Config,
     pub program: Program,
     pub skips_first_line: bool,
+    /// `None` if the JIT is off.
+    pub jit: Option<krait_jit::Settings>,
 }
 
 pub enum Request {
@@ -98,7 +100,7 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Request, lexopt::Error> {
     config.argv = std::iter::once(shown).chain(parser.raw_args()?).collect();
     read_flags_from_environment(&mut config);
     read_settings(&mut config)?;
-    Ok(Request::Run(Box::new(Invocation { config, program, skips_first_line })))
+    Ok(Request::Run(Box::new(Invocation { jit: jit_settings(&config)?, config, program, skips_first_line })))
 }
 
 /// An environment variable that is set to something, unless the environment is being ignored.
@@ -106,14 +108,17 @@ fn variable(config: &Config, name: &str) -> Option<OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty() && !config.ignore_environment)
 }
 
-/// The value of `-X option=value`, which is empty for a bare `-X option`; or else of the variable.
-fn setting(config: &Config, option: &str, name: &str) -> Option<String> {
-    let mut options = config.x_options.iter().rev().map(|option| option.to_string_lossy());
-    let given = options.find_map(|given| {
+/// The value of `-X option=value`, which is empty for a bare `-X option`.
+fn x_option(config: &Config, option: &str) -> Option<String> {
+    config.x_options.iter().rev().map(|given| given.to_string_lossy()).find_map(|given| {
         let (key, value) = given.split_once('=').unwrap_or((&given, ""));
         (key == option).then(|| value.to_owned())
-    });
-    given.or_else(|| Some(variable(config, name)?.to_string_lossy().into_owned()))
+    })
+}
+
+/// The value of an `-X` option, or else of the variable that means the same.
+fn setting(config: &Config, option: &str, name: &str) -> Option<String> {
+    x_option(config, option).or_else(|| Some(variable(config, name)?.to_string_lossy().into_owned()))
 }
 
 fn read_flags_from_environment(config: &mut Config) {
@@ -185,4 +190,25 @@ fn read_encodings(config: &mut Config) {
     let given = |text: &str| (!text.is_empty()).then(|| text.to_owned());
     config.stdio_encoding = given(encoding);
     config.stdio_errors = given(errors).or_else(|| is_lenient.then(|| "surrogateescape".to_owned()));
+}
+
+/// `KRAIT_JIT` is not a `PYTHON*` variable, so it reaches even a child that ignores those.
+fn jit_settings(config: &Config) -> Result<Option<krait_jit::Settings>, lexopt::Error> {
+    let is_refused = || variable(config, "PYTHON_JIT").is_some_and(|value| value == "0").then(|| "off".to_owned());
+    let mut settings = krait_jit::Settings::default();
+    for word in x_option(config, "jit")
+        .or_else(|| std::env::var("KRAIT_JIT").ok())
+        .or_else(is_refused)
+        .unwrap_or_default()
+        .split(',')
+    {
+        match word {
+            "off" => return Ok(None),
+            "eager" => settings.is_eager = true,
+            "log" => settings.is_verbose = true,
+            "on" | "" => {}
+            unknown => return Err(format!("-X jit and KRAIT_JIT take on, off, eager or log, not {unknown:?}").into()),
+        }
+    }
+    Ok(Some(settings))
 }

@@ -7,8 +7,11 @@ use krait_object::prelude::*;
 use crate::frame::Frame;
 use crate::program::{Kind, Op};
 
-/// The native stack that must be left for machine code to start.
-pub const STACK_NEEDED: usize = 128 << 10;
+/// Machine code calls on the native stack. Near its end the interpreter, which does not, carries on without it.
+#[inline(always)]
+pub(crate) fn has_stack() -> bool {
+    krait_object::runtime::thread::stack_left() > 512 << 10
+}
 
 /// Machine code for one entry of a program. It runs the thread's innermost frame from that entry's op.
 pub type MachineCode = unsafe extern "C" fn(&Frame) -> Outcome;
@@ -24,7 +27,7 @@ impl Outcome {
     /// The interpreter is to carry on from the innermost frame's op.
     pub const INTERPRET: Outcome = Outcome(1);
 
-    /// What the frame returned, having emptied its registers, or yielded. Its op says which.
+    /// What the frame returned, with only its variables left to drop, or yielded. Its op says which.
     ///
     /// # Safety
     /// Only once, since the reference is owned.

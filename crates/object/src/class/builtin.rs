@@ -229,7 +229,6 @@ impl Type {
             crate::runtime::error::set_aside(|| {
                 self.fill_dict(definition).unwrap_or_else(|raised| raised.report_in(self));
             });
-            self.modified();
         }
         self.dict()
     }

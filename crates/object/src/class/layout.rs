@@ -146,6 +146,11 @@ impl Type {
         unsafe { &*self.details.get() }
     }
 
+    /// A number that no other type ever has.
+    pub fn serial(&self) -> u64 {
+        self.details().serial
+    }
+
     pub(super) fn heap(&self) -> Option<&HeapType> {
         // SAFETY: the flag says so.
         self.has_flag(flags::HEAPTYPE).then(|| unsafe { self.cast() })

@@ -168,7 +168,7 @@ pub unsafe extern "C" fn destroy(object: *mut Object) {
 unsafe fn destroy_container(object: *mut Object, deallocate: slots::DeallocFn) {
     // SAFETY: as for `destroy`; no borrow of the list spans a call.
     unsafe {
-        if thread::stack_is_exhausted() {
+        if !thread::has_room_for_finalizers(1) {
             return defer(object);
         }
         deallocate(object);
@@ -189,7 +189,7 @@ fn defer(object: *mut Object) {
 #[cold]
 #[inline(never)]
 fn destroy_deferred() {
-    if !thread::stack_has_room() {
+    if !thread::has_room_for_finalizers(2) {
         return;
     }
     // Taken out first, so that the calls below do not come back here for the same objects, one level deeper each.

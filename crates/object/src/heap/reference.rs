@@ -77,6 +77,8 @@ pub unsafe trait Construct: PyClass {
 }
 
 impl Object {
+    pub const CLASS_OFFSET: usize = std::mem::offset_of!(Object, class);
+
     /// The header of an immortal object in static storage.
     pub(crate) const fn immortal(class: Builtin) -> Object {
         Object {

@@ -146,3 +146,11 @@ impl Object {
         }
     }
 }
+
+impl Type {
+    /// Whether its instances have a say in their truth; if not, they are all true.
+    #[inline]
+    pub fn has_truth(&self) -> bool {
+        self.has_slot(slots::BOOL) || self.has_slot(slots::MAPPING_LEN) || self.has_slot(slots::LEN)
+    }
+}

@@ -8,6 +8,9 @@ use crate::{BaseException, Dict, Field, Global, Object, PyResult, Ref};
 
 /// Stack that is never used up by recursion, so that the deepest call can still do its work.
 const STACK_MARGIN: usize = 96 << 10;
+const FINALIZER_STACK: usize = 32 << 10;
+/// Python threads must have at least this much native stack.
+pub const SMALLEST_STACK: usize = 256 << 10;
 pub const DEFAULT_RECURSION_LIMIT: i32 = 1000;
 
 /// One level of the stack of exceptions being handled: a thread has one, and so has each running generator.
@@ -149,11 +152,14 @@ pub fn stack_is_exhausted() -> bool {
     stack_position() < STACK_LIMIT.get()
 }
 
-pub(crate) fn stack_has_room() -> bool {
-    stack_position() > STACK_LIMIT.get() + STACK_MARGIN / 8
+/// Whether at least this many times the stack that a finaliser may need is left.
+#[inline(always)]
+pub(crate) fn has_room_for_finalizers(count: usize) -> bool {
+    stack_left() > count * FINALIZER_STACK
 }
 
 /// Bytes of native stack that recursion may still use.
+#[inline(always)]
 pub fn stack_left() -> usize {
     stack_position().saturating_sub(STACK_LIMIT.get())
 }

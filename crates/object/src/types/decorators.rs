@@ -9,6 +9,15 @@ fn is_abstract(function: Option<Obj>) -> PyResult<bool> {
     function.into_py().getattr_opt(name!("__isabstractmethod__"))?.map_or(Ok(false), |flag| flag.is_true())
 }
 
+/// Give a descriptor its function. Machine code takes that as part of the class that holds the descriptor, which could
+/// be any class.
+fn set_function(field: &Field, function: Option<Obj>) {
+    if field.get().is_some_and(|old| !old.is_none()) {
+        Object::type_object().modified();
+    }
+    field.set(function);
+}
+
 /// A class that wraps one callable, and shows that callable's attributes as its own.
 macro_rules! function_wrapper {
     ($(#[$doc:meta])* $class:ident $fields:ident, $name:literal, $export:literal) => {
@@ -51,7 +60,7 @@ macro_rules! function_wrapper {
             }
 
             fn __init__(&self, function: &Object) -> PyResult<()> {
-                self.callable.set(function.to_obj());
+                set_function(&self.callable, Some(function.to_obj()));
                 for name in [name!("__module__"), name!("__name__"), name!("__qualname__"), name!("__doc__")] {
                     function.getattr_opt(name)?.map_or(Ok(()), |value| self.setattr(name, &value))?;
                 }
@@ -201,7 +210,7 @@ impl Property {
         let inherited =
             getter.as_ref().filter(|_| doc.is_none()).map(|getter| getter.getattr_opt(name!("__doc__"))).transpose()?;
         let inherited = inherited.flatten().filter(|doc| !doc.is_none());
-        self.fget.set(getter);
+        set_function(&self.fget, getter);
         self.fset.set(setter);
         self.fdel.set(deleter);
         self.name.clear();

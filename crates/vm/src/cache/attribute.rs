@@ -59,7 +59,7 @@ pub enum Action {
     OnClass,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Plan {
     pub action: Action,
     pub index: u32,
@@ -194,7 +194,11 @@ impl Op {
 
     /// Note the version that the cache is about to lose, for the JIT.
     fn remember_version(&self) {
-        let Some(program) = Frame::current().map(|frame| frame.code.translated()) else { return };
+        let Some(program) =
+            Frame::newest(krait_object::runtime::thread::current()).map(|frame| frame.code.translated())
+        else {
+            return;
+        };
         let index = program.index_of(self);
         if index >= program.ops().len() {
             return;

@@ -2,32 +2,32 @@
 
 use krait_object::prelude::*;
 
-use crate::frame::Frame;
+use crate::Function;
 use crate::operations::undefined_name;
 use crate::program::Op;
 
 #[inline(always)]
-pub extern "C" fn load(frame: &Frame, op: &Op) -> PyResult<Obj> {
+pub extern "C" fn load(function: &Function, op: &Op) -> PyResult<Obj> {
     let field = op.pointer.get().cast::<Field>();
     let builtins_hold =
-        || frame.builtins().downcast_exact::<Dict>().is_some_and(|builtins| builtins.layout_version() == op.y.get());
-    if !field.is_null() && frame.globals().layout_version() == op.x.get() && (op.y.get() == 0 || builtins_hold()) {
+        || function.builtins.downcast_exact::<Dict>().is_some_and(|builtins| builtins.layout_version() == op.y.get());
+    if !field.is_null() && function.globals.layout_version() == op.x.get() && (op.y.get() == 0 || builtins_hold()) {
         // SAFETY: the versions say that the entry is still there.
         return Ok(unsafe { (*field).get().unwrap_unchecked() });
     }
-    look_up(frame, op)
+    look_up(function, op)
 }
 
 #[inline(never)]
-fn look_up(frame: &Frame, op: &Op) -> PyResult<Obj> {
-    let (globals, name) = (frame.globals(), op.name());
+fn look_up(function: &Function, op: &Op) -> PyResult<Obj> {
+    let (globals, name) = (&function.globals, op.name());
     op.note(crate::program::seen::OTHER);
     let locate = || {
         let version = globals.downcast_exact::<Dict>()?.ensure_layout_version()?;
         if let Some(field) = globals.field_of(name) {
             return Some((version, 0, field));
         }
-        let builtins = frame.builtins().downcast_exact::<Dict>()?;
+        let builtins = function.builtins.downcast_exact::<Dict>()?;
         Some((version, builtins.ensure_layout_version()?, builtins.field_of(name)?))
     };
     if let Some((globals_version, builtins_version, field)) = locate() {
@@ -39,6 +39,6 @@ fn look_up(frame: &Frame, op: &Op) -> PyResult<Obj> {
     }
     match globals.get_item_opt(name)? {
         Some(value) => Ok(value),
-        None => frame.builtins().get_item_opt(name)?.ok_or_else(|| undefined_name(name)),
+        None => function.builtins.get_item_opt(name)?.ok_or_else(|| undefined_name(name)),
     }
 }

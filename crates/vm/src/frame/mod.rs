@@ -46,6 +46,8 @@ pub enum Home {
 #[repr(C)]
 pub struct Whereabouts {
     pub op: *const Op,
+    /// Whether calls that have been inlined are under way, and have no frames yet.
+    pub hides_frames: bool,
 }
 
 #[repr(C)]
@@ -77,17 +79,49 @@ impl Frame {
         Frame::innermost_of(thread::current())
     }
 
-    #[inline(always)]
     pub fn innermost_of<'a>(thread: &ThreadState) -> Option<&'a Frame> {
+        Frame::newest(thread)?.show_hidden_frames();
+        Frame::newest(thread)
+    }
+
+    /// The frame that is waiting for this one.
+    pub fn previous<'a>(&self) -> Option<&'a Frame> {
+        self.linked_previous()?.show_hidden_frames();
+        self.linked_previous()
+    }
+
+    /// As [`Frame::innermost_of`], passing over inlined calls that have no frames.
+    #[inline(always)]
+    pub fn newest<'a>(thread: &ThreadState) -> Option<&'a Frame> {
         // SAFETY: a frame is unlinked before it goes away.
         unsafe { thread.frame.get().cast::<Frame>().as_ref() }
     }
 
-    /// The frame that is waiting for this one.
+    /// As [`Frame::previous`], passing over inlined calls that have no frames.
     #[inline(always)]
-    pub fn previous<'a>(&self) -> Option<&'a Frame> {
+    pub fn linked_previous<'a>(&self) -> Option<&'a Frame> {
         // SAFETY: it outlasts this one's run, and the link is cut when that ends.
         unsafe { self.previous.get().as_ref() }
+    }
+
+    /// A thread's frames, innermost first, passing over inlined calls that have none.
+    pub fn linked_in<'a>(thread: &ThreadState) -> impl Iterator<Item = &'a Frame> + use<'a> {
+        std::iter::successors(Frame::newest(thread), |frame| frame.linked_previous())
+    }
+
+    #[inline]
+    fn show_hidden_frames(&self) {
+        // SAFETY: machine code outlives its runs.
+        if self.whereabouts().is_some_and(|whereabouts| unsafe { (*whereabouts).hides_frames }) {
+            self.reveal();
+        }
+    }
+
+    /// # Safety
+    /// It must be the address of whereabouts that describe the frame as it is, plus one.
+    #[inline(always)]
+    pub unsafe fn set_whereabouts(&self, tagged: usize) {
+        self.op.set(tagged as *const Op);
     }
 
     /// The running thread's frames, innermost first.
@@ -184,7 +218,7 @@ impl Frame {
 
     /// Become the thread's innermost frame, if the recursion limit allows.
     #[inline(always)]
-    pub(crate) fn link(&self, thread: &ThreadState) -> PyResult<()> {
+    pub fn link(&self, thread: &ThreadState) -> PyResult<()> {
         if thread.calls_left.get() <= 0 {
             raise!(RecursionError, "maximum recursion depth exceeded");
         }

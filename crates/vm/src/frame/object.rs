@@ -72,7 +72,8 @@ impl FrameObject {
         if object.reference_count() == 1 {
             return false;
         }
-        let back = frame.previous().map(Frame::object);
+        // If it was running, its caller is the innermost frame by now.
+        let back = frame.linked_previous().and_then(|_| Frame::current()).map(Frame::object);
         // SAFETY: the block has the frame's size.
         object.follow(unsafe { frame.relocate(memory::allocate(frame.code.frame_size()).cast(), Home::Object) });
         object.back.set(back);

@@ -72,16 +72,7 @@ pub unsafe fn push<'a>(
             register = register.add(2);
             std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
         }
-        frame.write(Frame {
-            function,
-            op: Cell::new(code.first_op()),
-            code,
-            previous: Cell::new(null()),
-            object: Field::empty(),
-            namespace: Field::empty(),
-            continuation: Cell::new(continuation),
-            home: Cell::new(Home::Thread),
-        });
+        frame.write(Frame::new(function, code, continuation));
         Ok(&*frame)
     }
 }
@@ -101,4 +92,56 @@ pub unsafe fn pop(thread: &ThreadState, frame: &Frame, live_registers: usize) {
 #[inline(always)]
 pub(crate) fn forget(thread: &ThreadState, frame: *const Frame) {
     thread.frame_top.set(frame.cast_mut().cast());
+}
+
+/// Make the frame of a call that machine code had inlined, and link it in after its caller's.
+///
+/// # Safety
+/// `place` must have been kept free on the thread's stack, with its registers, and for a constructor its instance,
+/// already in it. `caller` must be one of the thread's frames.
+pub unsafe fn insert_after<'a>(
+    thread: &ThreadState,
+    caller: &Frame,
+    place: *mut Frame,
+    function: &Function,
+    code: &Code,
+    continuation: Continuation,
+) -> &'a Frame {
+    match Frame::linked_in(thread).find(|frame| std::ptr::eq(frame.previous.get(), caller)) {
+        Some(callee) => callee.previous.set(place),
+        None => thread.frame.set(place.cast()),
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
+        let instance = (continuation == Continuation::Constructor).then(|| (&raw const (*place).namespace).read());
+        place.write(Frame {
+            previous: Cell::new(caller),
+            namespace: instance.unwrap_or_default(),
+            ..Frame::new(function.to_ref(), code.to_ref(), continuation)
+        });
+        &*place
+    }
+}
+
+/// Free whatever room has been kept above the innermost frame.
+pub fn trim(thread: &ThreadState, innermost: &Frame) {
+    if innermost.home.get() == Home::Thread {
+        forget(thread, std::ptr::from_ref(innermost).wrapping_byte_add(innermost.code.frame_size()));
+    }
+}
+
+impl Frame {
+    #[inline(always)]
+    fn new(function: Ref<Function>, code: Ref<Code>, continuation: Continuation) -> Frame {
+        Frame {
+            function,
+            op: Cell::new(code.first_op()),
+            code,
+            previous: Cell::new(null()),
+            object: Field::empty(),
+            namespace: Field::empty(),
+            continuation: Cell::new(continuation),
+            home: Cell::new(Home::Thread),
+        }
+    }
 }

@@ -28,18 +28,21 @@ pub fn plain_initializer(class: &Type) -> Option<Ref<Function>> {
     (code.is_optimized() && !code.is_resumable()).then_some(initializer)
 }
 
+/// The Python function that a call of this object comes to, and the receiver that goes before the arguments.
+#[inline(always)]
+pub fn python_callee(callable: &Object) -> Option<(&Function, Option<&Object>)> {
+    match callable.downcast::<Method>() {
+        Some(method) => Some((method.function.downcast()?, Some(&method.this))),
+        None => Some((callable.downcast()?, None)),
+    }
+}
+
 #[inline(always)]
 fn begin<'a>(thread: &ThreadState, callable: &Object, args: Args) -> PyResult<Called<'a>> {
-    let enter =
-        |function: &Function, receiver, continuation| binding::enter(thread, function, receiver, args, continuation);
     if let Some(function) = callable.downcast::<BuiltinFunction>() {
         function.invoke(args).map(Called::Finished)
-    } else if let Some(function) = callable.downcast::<Function>() {
-        enter(function, None, Continuation::Caller).map(Called::Started)
-    } else if let Some((function, this)) =
-        callable.downcast::<Method>().and_then(|method| Some((method.function.downcast()?, &method.this)))
-    {
-        enter(function, Some(this), Continuation::Caller).map(Called::Started)
+    } else if let Some((function, receiver)) = python_callee(callable) {
+        binding::enter(thread, function, receiver, args, Continuation::Caller).map(Called::Started)
     } else if let Some((class, initializer)) =
         callable.downcast::<Type>().and_then(|class| Some((class, plain_initializer(class)?)))
     {

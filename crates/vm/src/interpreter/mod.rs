@@ -20,7 +20,7 @@ use crate::objects::code::Code;
 use crate::objects::function::Function;
 use crate::program::{Kind, Op, seen};
 use crate::tier::{self, Outcome};
-pub use call::{call_with_receiver, plain_initializer};
+pub use call::{call_with_receiver, plain_initializer, python_callee};
 use cursor::Cursor;
 
 /// Call a Python function from native code.
@@ -46,14 +46,11 @@ pub fn run_body(function: &Function, namespace: &Object) -> PyResult<Obj> {
 /// Run the innermost frame, whose continuation is native, until it returns or yields.
 #[inline(always)]
 pub extern "C" fn execute(frame: &Frame) -> PyResult<Obj> {
-    if thread::check_stack("").is_err() {
-        return run(frame, true);
-    }
-    let op = frame.op();
+    let op = frame.interpreted_op();
     match (op.kind == Kind::Enter).then(|| op.machine_code()).flatten() {
         // SAFETY: the frame is at that entry.
-        Some(machine_code) => conclude(frame, unsafe { machine_code(frame) }),
-        None => run(frame, false),
+        Some(machine_code) if tier::has_stack() => conclude(frame, unsafe { machine_code(frame) }),
+        _ => run(frame, thread::check_stack("").is_err()),
     }
 }
 
@@ -63,12 +60,12 @@ pub extern "C" fn conclude(frame: &Frame, outcome: Outcome) -> PyResult<Obj> {
     let thread = thread::current();
     // SAFETY: this is the outcome's one use.
     let Some(value) = (unsafe { outcome.value() }) else {
-        return run(Frame::innermost_of(thread).unwrap_or(frame), outcome == Outcome::RAISED);
+        return run(Frame::newest(thread).unwrap_or(frame), outcome == Outcome::RAISED);
     };
     if frame.home.get() == Home::Generator && frame.op().kind == Kind::Yield {
         Resumable::of_frame(frame).suspend(thread);
     } else {
-        retire(thread, frame, 0);
+        retire(thread, frame, frame.code.variable_count());
     }
     Ok(value)
 }
@@ -97,10 +94,10 @@ enum Transfer<'a> {
 }
 
 #[inline(always)]
-fn return_from<'a>(thread: &ThreadState, frame: &Frame, mut value: Obj, live_registers: usize) -> Transfer<'a> {
-    let (caller, continuation) = (frame.previous(), frame.continuation.get());
+fn return_from<'a>(thread: &ThreadState, frame: &Frame, mut value: Obj) -> Transfer<'a> {
+    let (caller, continuation) = (frame.linked_previous(), frame.continuation.get());
     let instance = (continuation == Continuation::Constructor).then(|| frame.namespace.take());
-    retire(thread, frame, live_registers);
+    retire(thread, frame, frame.code.variable_count());
     let Some(frame) = caller.filter(|_| continuation != Continuation::Native) else { return Transfer::Native(value) };
     if let Some(instance) = instance {
         if krait_object::class::dispatch::check_init_result(&value).is_err() {
@@ -124,7 +121,7 @@ fn return_from<'a>(thread: &ThreadState, frame: &Frame, mut value: Obj, live_reg
 
 #[inline(always)]
 fn yield_from<'a>(thread: &ThreadState, frame: &Frame, value: Obj) -> Transfer<'a> {
-    let (caller, continuation) = (frame.previous(), frame.continuation.get());
+    let (caller, continuation) = (frame.linked_previous(), frame.continuation.get());
     Resumable::of_frame(frame).suspend(thread);
     let Some(frame) = caller.filter(|_| continuation != Continuation::Native) else { return Transfer::Native(value) };
     let caller = Cursor { frame, op: frame.interpreted_op() };
@@ -135,7 +132,7 @@ fn yield_from<'a>(thread: &ThreadState, frame: &Frame, value: Obj) -> Transfer<'
 /// Hand the frame over to a new generator, and return that.
 #[inline(never)]
 fn make_generator<'a>(thread: &ThreadState, frame: &Frame) -> Transfer<'a> {
-    let (caller, continuation) = (frame.previous(), frame.continuation.get());
+    let (caller, continuation) = (frame.linked_previous(), frame.continuation.get());
     frame.unlink(thread);
     // SAFETY: the frame is unlinked, and only its space is used afterwards.
     let generator = unsafe { Resumable::adopt(frame) };
@@ -165,17 +162,16 @@ fn attend<'a>(thread: &ThreadState, frame: &'a Frame, op: &'a Op) -> Option<Tran
     if op.x.get() == 0 && op.machine_code().is_none() {
         tier::compiler().inspect(|compiler| compiler.became_hot(frame, op));
     }
-    // Machine code calls on the native stack. Near its end, the interpreter carries on without it.
-    let machine_code = op.machine_code().filter(|_| thread::stack_left() > tier::STACK_NEEDED)?;
+    let machine_code = op.machine_code().filter(|_| tier::has_stack())?;
     // SAFETY: the frame is at that entry, and this is the outcome's one use.
     let (outcome, value) = unsafe {
         let outcome = machine_code(frame);
         (outcome, outcome.value())
     };
-    let innermost = Frame::innermost_of(thread).unwrap_or(frame);
+    let innermost = Frame::newest(thread).unwrap_or(frame);
     Some(match value {
         Some(value) if frame.op().kind == Kind::Yield => yield_from(thread, frame, value),
-        Some(value) => return_from(thread, frame, value, 0),
+        Some(value) => return_from(thread, frame, value),
         None if outcome == Outcome::RAISED => Transfer::Raised(innermost),
         // Machine code that gave up before its first step must not be entered again at once.
         None if std::ptr::eq(innermost.op(), op) && std::ptr::eq(innermost, frame) => return None,
@@ -276,7 +272,7 @@ fn run(mut frame: &Frame, mut is_raising: bool) -> PyResult<Obj> {
                 Kind::CopyClosure => attempt!(at.copy_closure()),
                 Kind::LoadCell => attempt!(at.load_cell()),
                 Kind::StoreCell => attempt!(at.store_cell()),
-                Kind::LoadGlobal => at.store(attempt!(global::load(frame, op))),
+                Kind::LoadGlobal => at.store(attempt!(global::load(&frame.function, op))),
                 Kind::LoadAttr => at.finish_unary(attempt!(attribute::load(op, at.read(op.a)))),
                 Kind::LoadMethod => attempt!(at.load_method()),
                 Kind::LoadSuper => attempt!(at.load_super()),
@@ -314,7 +310,7 @@ fn run(mut frame: &Frame, mut is_raising: bool) -> PyResult<Obj> {
                 Kind::Call => enter!(attempt!(at.call(thread))),
                 Kind::CallUnpacking => enter!(attempt!(at.call_unpacking(thread))),
                 Kind::Routine => attempt!(at.routine()),
-                Kind::Return => transfer!(return_from(thread, frame, at.take(op.a), frame.code.variable_count())),
+                Kind::Return => transfer!(return_from(thread, frame, at.take(op.a))),
                 Kind::MakeGenerator => transfer!(make_generator(thread, frame)),
                 Kind::Yield => {
                     op.note(seen::OTHER);

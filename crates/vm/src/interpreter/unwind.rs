@@ -47,7 +47,7 @@ pub(super) fn unwind<'a>(thread: &ThreadState, mut frame: &'a Frame) -> PyResult
             return Ok(frame);
         }
         frame.op.set(place);
-        let caller = frame.previous().filter(|_| frame.continuation.get() != Continuation::Native);
+        let caller = frame.linked_previous().filter(|_| frame.continuation.get() != Continuation::Native);
         if frame.continuation.get() == Continuation::Constructor {
             frame.namespace.clear();
         }

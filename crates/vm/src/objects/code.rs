@@ -196,6 +196,12 @@ impl Code {
         self.free_count as usize
     }
 
+    /// The variables that a call binds, which come first.
+    pub fn parameter_count(&self) -> usize {
+        let variadic = self.flags & (CodeFlags::VARARGS | CodeFlags::VARKEYWORDS).bits();
+        (self.arg_count + self.keyword_only_count + variadic.count_ones()) as usize
+    }
+
     pub fn variable_name(&self, index: usize) -> &Str {
         self.variable_names.get(index).and_then(Object::downcast).unwrap_or(name!("?"))
     }

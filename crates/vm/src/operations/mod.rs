@@ -21,7 +21,8 @@ pub use exceptions::{not_a_context_manager, raise_value, reraise, special_name};
 pub use intrinsics::common_constant;
 pub use names::{unbound, undefined_name};
 pub use operators::{
-    append_in_place, binary, compare, comparison_holds, contains, get_item, next, set_item, truth, unary,
+    append_in_place, binary, compare, comparison_holds, contains, get_item, next, plain_length, plain_truth, set_item,
+    truth, unary,
 };
 
 /// The stack entries that an instruction reads, deepest first, then its name or its cell if it has one.
@@ -163,6 +164,13 @@ pub(crate) fn routine_for(opcode: Opcode, arg: u32) -> Option<(Routine, Shape, u
         RaiseVarargs if arg == 0 => detail::DIVERGES | detail::RERAISES,
         RaiseVarargs => detail::DIVERGES,
         EndAsyncFor | CleanupThrow => detail::RERAISES,
+        DeleteAttr | DeleteSubscr | BinarySlice | StoreSlice | GetLen | BuildMap | BuildSet | BuildSlice
+        | BuildString => detail::FRAMELESS,
+        ConvertValue | FormatSimple | FormatWithSpec | UnpackEx | ListExtend | SetAdd | SetUpdate | DictUpdate
+        | DictMerge => detail::FRAMELESS,
+        MatchMapping | MatchSequence | MatchKeys | MatchClass | PushExcInfo | PopExcept | CheckExcMatch => {
+            detail::FRAMELESS
+        }
         _ => 0,
     };
     Some((routine, shape, detail))

@@ -4,6 +4,7 @@ use krait_object::prelude::*;
 use krait_object::types::dict::missing_key;
 use krait_object::types::list::ListIterator;
 use krait_object::types::range::RangeIterator;
+use krait_object::types::set::{FrozenSet, Set};
 use krait_object::types::slice::{Bounds, Slice, position};
 use krait_object::types::tuple::TupleIterator;
 
@@ -101,6 +102,30 @@ pub extern "C" fn compare(op: &Op, left: &Object, right: &Object) -> PyResult<Ob
     left.compare(right, op.comparison())
 }
 
+/// The length of one of the common built-in containers.
+#[inline]
+pub fn plain_length(object: &Object) -> Option<usize> {
+    (object.downcast_exact().map(List::len))
+        .or_else(|| object.downcast_exact().map(Str::len))
+        .or_else(|| object.downcast_exact().map(Tuple::len))
+        .or_else(|| object.downcast_exact().map(Dict::len))
+        .or_else(|| object.downcast_exact().map(Bytes::len))
+        .or_else(|| object.downcast_exact::<Set>().map(|set| set.len()))
+        .or_else(|| object.downcast_exact::<FrozenSet>().map(|set| set.len()))
+}
+
+/// An object's truth, where finding it is sure to run no Python code.
+#[inline]
+pub fn plain_truth(object: &Object) -> Option<bool> {
+    match object.downcast::<Int>() {
+        _ if object.is_none() => Some(false),
+        Some(int) if int.is_exactly::<Bool>() || int.is_exactly::<Int>() => Some(!int.is_zero()),
+        _ => (plain_length(object).map(|length| length > 0))
+            .or_else(|| object.downcast_exact::<Float>().map(|float| float.value() != 0.0))
+            .or_else(|| (!object.class().has_truth()).then_some(true)),
+    }
+}
+
 #[inline(always)]
 pub fn truth(op: &Op, object: &Object) -> PyResult<bool> {
     #[inline(never)]
@@ -109,8 +134,9 @@ pub fn truth(op: &Op, object: &Object) -> PyResult<bool> {
             op.note(seen::INTS);
             return Ok(!int.is_zero());
         }
-        op.note(if object.is_none() { seen::NONE } else { seen::OTHER });
-        if object.is_none() { Ok(false) } else { object.is_true() }
+        let plain = plain_truth(object);
+        op.note(if object.is_none() { seen::NONE } else { plain.map_or(seen::OTHER, |_| seen::PLAIN) });
+        plain.map_or_else(|| object.is_true(), Ok)
     }
     if !object.is_exactly::<Bool>() {
         return generally(op, object);
@@ -157,6 +183,7 @@ fn get_other_item(op: &Op, container: &Object, key: &Object) -> PyResult<Obj> {
         }
     }
     op.note(seen::OTHER);
+    op.x.set(container.class().version());
     container.get_item(key)
 }
 

@@ -165,14 +165,18 @@ pub mod seen {
     // Truth.
     pub const BOOL: u8 = 1 << 2;
     pub const NONE: u8 = 1 << 3;
+    /// Anything else whose truth takes no Python code to find.
+    pub const PLAIN: u8 = 1 << 4;
 
     // Calls.
     pub const FUNCTION: u8 = 1 << 1;
 }
 
-/// Bits of [`Op::detail`], above the five that select an operator.
+/// Bits of [`Op::detail`], above the four that select an operator.
 pub mod detail {
-    pub const SELECTOR: u8 = 0x1f;
+    pub const SELECTOR: u8 = 0xf;
+    /// Of a `Routine`: it does not use the frame that it is given.
+    pub const FRAMELESS: u8 = 1 << 4;
     /// Of a `Routine`: it always raises.
     pub const DIVERGES: u8 = 1 << 5;
     /// Of a `Routine`: its exception has been through this frame before, and gets no new traceback entry.
@@ -248,6 +252,15 @@ impl Op {
     pub fn has_list(&self) -> bool {
         use Kind::*;
         matches!(self.kind, LoadSuper | Unpack | BuildTuple | BuildList | Call | Routine)
+    }
+
+    /// The operands that it may consume, and perhaps others.
+    pub fn inputs<'a>(&self) -> impl Iterator<Item = Operand> + use<'a> {
+        let list = if self.has_list() && self.kind != Kind::Unpack { self.list() } else { &[] };
+        let b = (!self.has_list()).then_some(self.b);
+        let third = (self.kind == Kind::CallUnpacking).then(|| self.third());
+        let fixed = [self.a, self.dst].into_iter().chain(b).chain(third).filter(|operand| operand.is_consumed());
+        list.iter().copied().chain(fixed)
     }
 
     /// The `T` at an offset from this op, in its program's block.

@@ -108,8 +108,9 @@ impl Functions {
     #[sig(maxdigits)]
     fn set_int_max_str_digits(limit: i32) -> PyResult<()> {
         let limit = usize::try_from(limit).ok().filter(|&limit| limit == 0 || limit >= LEAST_MAX_DIGITS);
-        MAX_STR_DIGITS
-            .set(limit.ok_or_else(|| error!(ValueError, "maxdigits must be 0 or larger than {LEAST_MAX_DIGITS}"))?);
+        MAX_STR_DIGITS.set(
+            limit.ok_or_else(|| error!(ValueError, "maxdigits must be >= {LEAST_MAX_DIGITS} or 0 for unlimited"))?,
+        );
         Ok(())
     }
 
