@@ -50,6 +50,10 @@ pub fn describe(exception: &BaseException) -> String {
 
 /// What `sys.__excepthook__` does.
 pub fn display(exception: &Object) {
+    // The library would print to standard output instead.
+    if state::sys_attribute(name!("stderr")).is_some_and(|stream| stream.is_none()) {
+        return;
+    }
     if import_from("traceback", "_print_exception_bltin")
         .and_then(|print| print.call(&[exception]))
         .ignoring_errors()

@@ -12,6 +12,7 @@ pub mod call;
 mod errno;
 mod fcntl;
 mod locale;
+mod mmap;
 mod multiprocessing;
 pub mod path;
 mod posix;
@@ -36,6 +37,7 @@ pub const MODULES: &[NativeModule] = &[
     errno::MODULE,
     fcntl::MODULE,
     locale::MODULE,
+    mmap::MODULE,
     multiprocessing::MODULE,
     multiprocessing::SHARED_MEMORY,
     posix::MODULE,

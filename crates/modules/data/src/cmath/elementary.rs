@@ -39,10 +39,8 @@ fn without_signed_nan(z: Complex) -> Complex {
     if z.real.is_nan() { Complex::new(f64::NAN, z.imag) } else { z }
 }
 
-/// Where an infinite angle or a NaN leaves the sign of a zero open, Python takes plus.
-fn with_plain_zeros(function: extern "C" fn(Complex) -> Complex, z: Complex) -> Complex {
-    let result = function(z);
-    let is_open = z.real.is_nan() || !z.imag.is_finite();
+/// Where the sign of a zero `is_open`, as it is for an infinite angle, Python takes plus.
+fn with_plain_zeros(result: Complex, is_open: bool) -> Complex {
     if is_open { Complex::new(result.real + 0.0, result.imag + 0.0) } else { result }
 }
 
@@ -67,7 +65,7 @@ pub fn sqrt(z: Complex) -> Complex {
 }
 
 pub fn exp(z: Complex) -> Complex {
-    with_plain_zeros(cexp, z)
+    with_plain_zeros(cexp(z), !z.imag.is_finite())
 }
 
 pub fn log(z: Complex) -> Complex {
@@ -88,16 +86,16 @@ pub fn log10(z: Complex) -> Complex {
 }
 
 pub fn cosh(z: Complex) -> Complex {
-    with_plain_zeros(ccosh, z)
+    with_plain_zeros(ccosh(z), z.real.is_nan() || !z.imag.is_finite())
 }
 
 pub fn sinh(z: Complex) -> Complex {
-    with_plain_zeros(csinh, z)
+    with_plain_zeros(csinh(z), !z.imag.is_finite())
 }
 
 pub fn tanh(z: Complex) -> Complex {
     if !is_modest_exponent(z) {
-        return if z.imag == 0.0 { ctanh(z) } else { with_plain_zeros(ctanh, z) };
+        return with_plain_zeros(ctanh(z), z.real.is_infinite() && !z.imag.is_finite());
     }
     let (tanh, tan, sech) = (z.real.tanh(), z.imag.tan(), z.real.cosh().recip());
     let divisor = 1.0 + (tanh * tan) * (tanh * tan);

@@ -119,8 +119,10 @@ impl Socket {
 }
 
 fn record_size(length: isize, alignment: usize, caller: &str) -> PyResult<usize> {
-    let size = usize::try_from(length).ok().map(|length| HEADER + length.next_multiple_of(alignment));
-    size.filter(|&size| size <= LONGEST_CONTROL)
+    let longest = LONGEST_CONTROL - HEADER - if alignment == 1 { 0 } else { alignment };
+    let length = usize::try_from(length).ok().filter(|&length| length <= longest);
+    length
+        .map(|length| HEADER + length.next_multiple_of(alignment))
         .ok_or_else(|| error!(OverflowError, "{caller}() argument out of range"))
 }
 

@@ -7,6 +7,7 @@ pub mod accounts;
 pub mod clock;
 pub mod files;
 pub mod locale;
+pub mod mapping;
 pub mod polling;
 pub mod process;
 pub mod resolver;
