@@ -15,7 +15,6 @@ extern crate self as krait_object;
 
 #[macro_use]
 mod macros;
-mod conversions;
 
 pub mod class;
 pub mod codecs;
@@ -50,7 +49,6 @@ pub use types::tuple::Tuple;
 
 /// What nearly every file that works with objects needs.
 pub mod prelude {
-    pub use crate::conversions::Conversions;
     pub use crate::runtime::hooks::import;
     pub use crate::{
         Args, BaseException, BinaryOp, Bool, Builtin, Bytes, Catch, CompareOp, Dict, Field, Float, FromPy, Global,
