@@ -162,7 +162,8 @@ impl Functions {
     /// isinstance(instance, base).
     fn _abc_instancecheck(base: &Object, instance: &Object) -> PyResult<bool> {
         let knowledge = Knowledge::of(base)?;
-        let (claimed, real) = (instance.getattr(name!("__class__"))?, instance.class().to_obj());
+        let real = instance.class().to_obj();
+let claimed = instance.getattr_opt(name!("__class__"))?.unwrap_or_else(|| real.clone());
         let check = |class: &Object| base.call_method(name!("__subclasscheck__"), &[class])?.is_true();
         match knowledge.recall(&claimed)? {
             Some(answer) if answer || claimed.is(&real) => Ok(answer),

@@ -237,11 +237,13 @@ impl Type {
         let members = definition.members;
         let dict = self.dict();
         let add = |name: &str, value: &Object| dict.set(&Str::interned(name), value);
-        if definition.defines(slots::NEW.id()) {
-            add("__new__", &wrappers::new_wrapper(self))?;
+        let own_slots: Vec<_> = definition.own_slots().collect();
+if definition.defines(slots::NEW.id()) {
+ add("__new__", &wrappers::new_wrapper(self))?;
         }
-        for (id, function) in definition.own_slots() {
-            for method in special::METHODS.iter().filter(|method| method.slot == id) {
+        // Where two slots have one name, the one that comes first among the special methods gives the wrapper.
+        for method in special::METHODS.iter() {
+            for (_, function) in own_slots.iter().copied().filter(|(id, _)| method.slot == *id) {
                 if let Some(wrapper) = wrappers::SlotWrapper::new(self, method, function) {
                     dict.set_default(method.name.get(), &wrapper)?;
                 }

@@ -92,8 +92,8 @@ impl GenericAlias {
     }
 
     /// Gives `*alias` its one item.
-    fn __iter__(&self) -> PyResult<Obj> {
-        (fields(&self.origin, &self.arguments, true).alloc(),).into_py().iterator()
+    fn __iter__(&self) -> Ref<AliasIterator> {
+        AliasIteratorFields { alias: Field::new(fields(&self.origin, &self.arguments, false).alloc()) }.alloc()
     }
 
     fn __mro_entries__(&self, _bases: &Object) -> (&Obj,) {
@@ -110,7 +110,7 @@ impl GenericAlias {
 
     fn __reduce__(&self) -> PyResult<Obj> {
         if self.is_starred {
-            return Ok((crate::runtime::hooks::builtin("next")?, (self.__iter__()?,)).into_py());
+            return Ok((crate::runtime::hooks::builtin("next")?, (self.__iter__(),)).into_py());
         }
         Ok((self.class(), (&self.origin, &self.arguments)).into_py())
     }
@@ -140,5 +140,30 @@ impl GenericAlias {
     #[getter]
     fn __typing_unpacked_tuple_args__(&self) -> Option<&Ref<Tuple>> {
         (self.is_starred && Tuple::BUILTIN.is(&self.origin)).then_some(&self.arguments)
+    }
+}
+
+/// Gives `*alias`, once.
+#[pyclass(name = "generic_alias_iterator", gc)]
+pub struct AliasIterator {
+    /// Empty once exhausted.
+    alias: Field<GenericAlias>,
+}
+
+#[pymethods]
+impl AliasIterator {
+    fn __iter__(&self) -> Obj {
+        self.to_obj()
+    }
+
+    fn __next__(&self) -> PyResult<Option<Obj>> {
+        let alias = self.alias.get();
+        self.alias.clear();
+        Ok(alias.map(|alias| fields(&alias.origin, &alias.arguments, true).alloc().into_obj()))
+    }
+
+    fn __reduce__(&self) -> PyResult<Obj> {
+        let iter = crate::runtime::hooks::builtin("iter")?;
+        Ok((iter, (self.alias.get().map_or_else(|| Tuple::empty().into_obj(), Ref::into_obj),)).into_py())
     }
 }

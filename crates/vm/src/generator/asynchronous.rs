@@ -128,8 +128,8 @@ impl Operation {
             Progress::Done => raise!(RuntimeError, "cannot reuse already awaited aclose()/athrow()"),
             Progress::Fresh if self.generator.ag_running() => {
                 self.progress.set(Progress::Done);
-                let prefix = if is_send { String::new() } else { format!("{}(): ", self.method()) };
-                raise!(RuntimeError, "{prefix}asynchronous generator is already running")
+                let method = if is_send { "anext" } else { self.method() };
+                raise!(RuntimeError, "{method}(): asynchronous generator is already running")
             }
             progress => Ok(progress == Progress::Fresh),
         }

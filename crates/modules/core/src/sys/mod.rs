@@ -3,6 +3,7 @@
 mod execution;
 mod facts;
 mod hooks;
+mod monitoring;
 
 use krait_object::prelude::*;
 
@@ -19,5 +20,6 @@ fn init(module: &Module) -> PyResult<()> {
     }
     let jit = Module::new(name!("sys._jit"))?;
     jit.add_functions(execution::Jit::FUNCTIONS)?;
-    module.add("_jit", jit)
+    module.add("monitoring", monitoring::module()?)?;
+module.add("_jit", jit)
 }
