@@ -163,7 +163,7 @@ impl Functions {
     fn _abc_instancecheck(base: &Object, instance: &Object) -> PyResult<bool> {
         let knowledge = Knowledge::of(base)?;
         let real = instance.class().to_obj();
-let claimed = instance.getattr_opt(name!("__class__"))?.unwrap_or_else(|| real.clone());
+        let claimed = instance.getattr_opt(name!("__class__"))?.unwrap_or_else(|| real.clone());
         let check = |class: &Object| base.call_method(name!("__subclasscheck__"), &[class])?.is_true();
         match knowledge.recall(&claimed)? {
             Some(answer) if answer || claimed.is(&real) => Ok(answer),

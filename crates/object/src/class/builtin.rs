@@ -238,8 +238,8 @@ impl Type {
         let dict = self.dict();
         let add = |name: &str, value: &Object| dict.set(&Str::interned(name), value);
         let own_slots: Vec<_> = definition.own_slots().collect();
-if definition.defines(slots::NEW.id()) {
- add("__new__", &wrappers::new_wrapper(self))?;
+        if definition.defines(slots::NEW.id()) {
+            add("__new__", &wrappers::new_wrapper(self))?;
         }
         // Where two slots have one name, the one that comes first among the special methods gives the wrapper.
         for method in special::METHODS.iter() {

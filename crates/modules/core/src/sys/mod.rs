@@ -21,5 +21,5 @@ fn init(module: &Module) -> PyResult<()> {
     let jit = Module::new(name!("sys._jit"))?;
     jit.add_functions(execution::Jit::FUNCTIONS)?;
     module.add("monitoring", monitoring::module()?)?;
-module.add("_jit", jit)
+    module.add("_jit", jit)
 }
