@@ -7,6 +7,7 @@ const NATIVE: &[&[NativeModule]] = &[
     // One line for each crate under `crates/modules`.
     krait_binary::MODULES,
     krait_core::MODULES,
+    krait_ctypes::MODULES,
     krait_data::MODULES,
     krait_frontend::MODULES,
     krait_io::MODULES,

@@ -32,6 +32,11 @@ static SWITCH_INTERVAL_MICROSECONDS: AtomicU64 = AtomicU64::new(5000);
 static FINALIZING: Global<Cell<*const ThreadState>> = Global(Cell::new(null()));
 static SERIALS: Global<Cell<u64>> = Global(Cell::new(0));
 
+thread_local! {
+    /// The calling thread's state if it is a Python thread, and whether it holds the lock.
+    static OWN: Cell<(*const ThreadState, bool)> = const { Cell::new((null(), false)) };
+}
+
 fn lock() -> (&'static Lock, MutexGuard<'static, Line>) {
     // SAFETY: set at boot, and never freed.
     let lock = unsafe { &*LOCK.load(Ordering::Acquire) };
@@ -46,6 +51,7 @@ fn new_lock_held() {
 
 fn make_current(state: &ThreadState) {
     CURRENT.set(state);
+    OWN.set((state, true));
     STACK_LIMIT.set(state.stack_limit.get());
     if state.async_exception.is_set() {
         pending::request(pending::ASYNC_EXCEPTION);
@@ -89,6 +95,7 @@ pub unsafe fn acquire(state: *const ThreadState) {
 /// The thread must hold the lock, and use no object until it has it again.
 pub unsafe fn release() -> *const ThreadState {
     let state = CURRENT.replace(null());
+    OWN.set((state, false));
     let (lock, mut line) = lock();
     line.serving += 1;
     if line.serving != line.next_ticket {
@@ -184,6 +191,22 @@ pub fn run_attached<T, U>(stack_size: usize, parcel: Parcel<T>, body: impl FnOnc
         }
         THREADS.borrow_mut().retain(|&thread| !std::ptr::eq(thread, &*state));
         release();
+    }
+    OWN.take();
+}
+
+/// Run `body` under the lock, on any thread that C code may call back from.
+pub fn with_gil(body: impl FnOnce()) {
+    const ASSUMED_STACK: usize = 1 << 20;
+    match OWN.get() {
+        (_, true) => body(),
+        (state, false) if state.is_null() => run_attached(ASSUMED_STACK, Parcel::new(()), |()| body(), drop),
+        // SAFETY: the state is this thread's, and the lock is left as it was found.
+        (state, false) => unsafe {
+            acquire(state);
+            body();
+            release();
+        },
     }
 }
 
