@@ -205,6 +205,7 @@ def _callback(cls: FunctionType, function: Callable[..., object]) -> ffi.Callbac
     return ffi.Callback(parameters, _result_passing(restype), cls._flags_, enter)
 
 
+@public("PyCFuncPtrType")
 class FunctionType(CType):
     def _b_define_(cls) -> None:
         if not isinstance(getattr(cls, "_flags_", None), int):
@@ -216,7 +217,7 @@ class FunctionType(CType):
 _prototypes: dict[tuple[tuple[Passing, ...], Passing | None], ffi.Prototype] = {}
 
 
-@public
+@public("CFuncPtr")
 class CFuncPtr(CData, metaclass=FunctionType):
     """The base of C function pointer types."""
 
@@ -330,7 +331,7 @@ class _Byte(_SimpleCData):
 
 
 def _memoryview_at(address: int, size: int, readonly: bool) -> memoryview:
-    if size < 0:
+    if not 0 <= size <= sys.maxsize:
         raise ValueError(f"memoryview_at: size is negative (or overflowed): {size}")
     window = memoryview(view(_Byte * size, address)).cast("B") if size else memoryview(bytearray())
     return window.toreadonly() if readonly else window

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import sys
 from _weakref import ref
+from collections.abc import Callable
 from operator import index
 from types import GenericAlias
 
@@ -37,9 +38,14 @@ class Argument:
         return f"<cparam '{self.passing}' ({int.from_bytes(self.data, sys.byteorder):#x})>"
 
 
-def public[T: type](cls: T) -> T:
-    cls.__module__ = "_ctypes"
-    return cls
+def public[T: type](name: str) -> Callable[[T], T]:
+    """Give a class the name that programs know it by."""
+
+    def rename(cls: T) -> T:
+        cls.__module__, cls.__name__, cls.__qualname__ = "_ctypes", name, name
+        return cls
+
+    return rename
 
 
 def word(address: int) -> bytes:
@@ -203,7 +209,10 @@ class CType(type):
 
     def _b_store_(cls, address: int, owner: CData, value: object) -> None:
         if isinstance(value, tuple):
-            value = cls(*value)
+            try:
+                value = cls(*value)
+            except Exception as error:
+                raise RuntimeError(f"({cls.__name__}) {type(error).__name__}: {error}") from error
         if not isinstance(value, CData):
             raise TypeError(f"expected {cls.__name__} instance, got {type(value).__name__}")
         if not isinstance(value, cls):
@@ -213,6 +222,7 @@ class CType(type):
             kept_by(owner)[address] = kept_by(value)
 
 
+@public("_CData")
 class CData(ffi.Memory):
     __slots__ = ()
     __hash__ = None
@@ -275,6 +285,10 @@ def set_text(self: Array, value: bytes | str) -> None:
     ffi.write(self._b_address_, (data + end)[: self._b_size_])
 
 
+def undeletable(self: CData) -> None:
+    raise TypeError("can't delete attribute")
+
+
 def get_raw(self: Array) -> bytes:
     return ffi.read(self._b_address_, self._b_size_)
 
@@ -285,6 +299,7 @@ def set_raw(self: Array, value: bytes) -> None:
     ffi.write(self._b_address_, value)
 
 
+@public("PyCArrayType")
 class ArrayType(CType):
     def _b_define_(cls) -> None:
         if not hasattr(cls, "_length_"):
@@ -303,7 +318,7 @@ class ArrayType(CType):
         cls._b_layout_ = Layout(item.size * cls._length_, item.align, item.format, (cls._length_, *item.shape))
         cls._b_layout_.item_size = item.item_size
         if item.code in ("c", "u") and "value" not in cls.__dict__:
-            cls.value = property(get_text, set_text)
+            cls.value = property(get_text, set_text, undeletable)
         if item.code == "c" and "raw" not in cls.__dict__:
             cls.raw = property(get_raw, set_raw)
 
@@ -311,7 +326,7 @@ class ArrayType(CType):
         return cls._type_._b_has_pointer_()
 
 
-@public
+@public("Array")
 class Array(CData, metaclass=ArrayType):
     """The base of C array types."""
 
@@ -357,6 +372,7 @@ class Array(CData, metaclass=ArrayType):
         return Argument("P", word(self._b_address_), self)
 
 
+@public("PyCPointerType")
 class PointerType(CType):
     def _b_define_(cls) -> None:
         cls._b_layout_ = Layout(8, 8, "B")
@@ -393,7 +409,7 @@ class PointerType(CType):
             super()._b_store_(address, owner, value)
 
 
-@public
+@public("_Pointer")
 class Pointer(CData, metaclass=PointerType):
     """The base of C pointer types."""
 
@@ -424,6 +440,8 @@ class Pointer(CData, metaclass=PointerType):
             raise TypeError(f"expected {self._type_.__name__} instead of {type(target).__name__}")
         ffi.write(self._b_address_, word(target._b_address_))
         kept_by(self)[self._b_address_] = target
+
+    contents = contents.deleter(undeletable)
 
     def __getitem__(self, key: int | slice) -> object:
         item = self._type_

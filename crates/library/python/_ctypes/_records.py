@@ -80,7 +80,7 @@ class CField:
     def __set__(self, record: CData, value: object) -> None:
         address = self._locate(record)
         if self._is_text and not isinstance(value, CData):
-            set_text(view(self.type, address), value)
+            set_text(view(self.type, address), value.partition(b"\0")[0] if isinstance(value, bytes) else value)
         elif self.is_bitfield:
             value = value.value if isinstance(value, self.type) else value
             bits = bool(value) if self.type._b_layout_.code == "?" else index(value)
@@ -167,10 +167,12 @@ class RecordType(CType):
         return (base._b_passing_(), *own) if inherited else own
 
 
+@public("PyCStructType")
 class StructureType(RecordType):
     pass
 
 
+@public("UnionType")
 class UnionType(RecordType):
     pass
 
@@ -186,7 +188,7 @@ def initialize(self: CData, /, *values: object, **named: object) -> None:
         setattr(self, name, value)
 
 
-@public
+@public("Structure")
 class Structure(CData, metaclass=StructureType):
     """The base of C structure types."""
 
@@ -195,7 +197,7 @@ class Structure(CData, metaclass=StructureType):
     __init__ = initialize
 
 
-@public
+@public("Union")
 class Union(CData, metaclass=UnionType):
     """The base of C union types."""
 

@@ -156,7 +156,10 @@ def pointer_argument(code: str, value: object) -> object:
     return value if item._b_layout_.code == ("c" if code == "z" else "u") else NotImplemented
 
 
+@public("PyCSimpleType")
 class SimpleType(CType):
+    _b_swapped_ = False
+
     def _b_define_(cls) -> None:
         if not hasattr(cls, "_type_"):
             raise AttributeError("class must define a '_type_' attribute")
@@ -221,13 +224,12 @@ class SimpleType(CType):
             cls._b_write_(address, owner, value)
 
 
-@public
+@public("_SimpleCData")
 class SimpleCData(CData, metaclass=SimpleType):
     """The base of C scalar types."""
 
     __slots__ = ()
     __class_getitem__ = classmethod(GenericAlias)
-    _b_swapped_ = False
 
     def __init__(self, *value: object) -> None:
         if len(value) > 1:

@@ -28,7 +28,7 @@ struct Description {
 }
 
 /// The base of all C data: a range of addresses, and what keeps it valid.
-#[pyclass(name = "_krait_ffi.Memory", subclassable, gc)]
+#[pyclass(name = "_ctypes.Memory", subclassable, gc)]
 struct Memory {
     #[get_set("_b_address_")]
     address: Cell<usize>,
