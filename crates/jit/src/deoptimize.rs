@@ -79,7 +79,7 @@ pub fn reveal(thread: &ThreadState, frame: &Frame) {
 }
 
 /// Reveal the frame if that is still to do, and give back the room kept for inlined calls. Returns the innermost frame.
-fn hand_over<'a>(frame: &'a Frame) -> &'a Frame {
+fn hand_over(frame: &Frame) -> &Frame {
     let thread = thread::current();
     reveal(thread, frame);
     let innermost = Frame::newest(thread).unwrap_or(frame);

@@ -254,7 +254,40 @@ impl Resumable {
         if !self.accepts(value) {
             return self.refusal().map(|()| Step::Returned(().into_py()));
         }
-        self.step_from(interpreter::execute(self.resume(thread::current(), value.to_obj(), Continuation::Native)?))
+        self.step_from(self.relay(thread::current(), value))
+    }
+
+    /// The suspended generator or coroutine that this one, also suspended, would only pass a value on to.
+    #[inline(always)]
+    pub(crate) fn suspended_delegate(&self) -> Option<&Resumable> {
+        let frame = self.frame().filter(|_| self.phase.get() == Phase::Suspended)?;
+        let send = frame.interpreted_op().delegating_send()?;
+        // SAFETY: a send has that register, which stays as it is until the frame runs again.
+        let delegate = unsafe { frame.register(send.a).peek() }?;
+        Resumable::of_delegate(delegate).filter(|delegate| delegate.phase.get() == Phase::Suspended)
+    }
+
+    /// Run the innermost of a chain of delegates. The frames between are linked, but run only once theirs has ended.
+    #[inline(always)]
+    fn relay(&self, thread: &ThreadState, value: &Object) -> PyResult<Obj> {
+        let mut inner = self;
+        while let Some(delegate) = inner.suspended_delegate().filter(|_| thread.calls_left.get() > 1) {
+            inner.link(thread, Continuation::Native)?;
+            inner = delegate;
+        }
+        let mut result = interpreter::execute(inner.resume(thread, value.to_obj(), Continuation::Native)?);
+        while !std::ptr::eq(inner, self) {
+            // SAFETY: the thread's innermost frame is again the one that was linked before `inner`'s.
+            let frame = unsafe { &*thread.frame.get().cast::<Frame>() };
+            let outer = Resumable::of_frame(frame);
+            if inner.phase.get() == Phase::Suspended {
+                outer.suspend(thread);
+            } else {
+                result = interpreter::execute_after_delegate(frame, result);
+            }
+            inner = outer;
+        }
+        result
     }
 
     /// Raise an exception at the place where the frame stopped.

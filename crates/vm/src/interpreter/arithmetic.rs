@@ -95,6 +95,17 @@ impl Cursor<'_> {
             op.note(seen::STRS);
             return operations::append_in_place(self.register(op.a), tail);
         }
+        let mixed = match (left.downcast_exact::<Float>(), right.downcast_exact::<Float>()) {
+            (Some(left), None) => right.as_small_int().map(|right| (seen::FLOAT_AND_INT, left.value(), right as f64)),
+            (None, Some(right)) => left.as_small_int().map(|left| (seen::INT_AND_FLOAT, left as f64, right.value())),
+            _ => None,
+        };
+        if let Some((case, left, right)) = mixed
+            && let Some(result) = on_floats(op.operator(), left, right)
+        {
+            op.note(case);
+            return Ok(result.into_py());
+        }
         operations::binary(op, left, right)
     }
 

@@ -13,7 +13,10 @@ impl<'a> Cursor<'a> {
     /// Start the next step of a generator in this same loop, if that is what the iterator is.
     #[inline(always)]
     pub fn resume_iterator(self, thread: &ThreadState) -> PyResult<Option<&'a Frame>> {
-        let generator = self.read(self.op.a).downcast::<Generator>().filter(|generator| generator.state.is_resumable());
+        let generator = self
+            .read(self.op.a)
+            .downcast::<Generator>()
+            .filter(|generator| generator.state.is_resumable() && generator.state.suspended_delegate().is_none());
         let Some(generator) = generator else { return Ok(None) };
         self.op.note(seen::GENERATOR);
         generator.state.resume(thread, ().into_py(), Continuation::Caller).map(Some)
@@ -29,8 +32,8 @@ impl<'a> Cursor<'a> {
     /// As `resume_iterator`, for `yield from` and `await`.
     #[inline(always)]
     pub fn resume_delegate(self, thread: &ThreadState) -> PyResult<Option<&'a Frame>> {
-        let delegate =
-            Resumable::of_delegate(self.read(self.op.a)).filter(|delegate| delegate.accepts(self.read(self.op.b)));
+        let delegate = Resumable::of_delegate(self.read(self.op.a))
+            .filter(|delegate| delegate.accepts(self.read(self.op.b)) && delegate.suspended_delegate().is_none());
         let Some(delegate) = delegate else { return Ok(None) };
         self.op.note(seen::GENERATOR);
         delegate.resume(thread, self.take(self.op.b), Continuation::Caller).map(Some)
@@ -52,6 +55,15 @@ impl<'a> Cursor<'a> {
     pub fn unpack(self) -> PyResult<()> {
         let (op, targets) = (self.op, self.op.list());
         let source = self.take(op.a);
+        if let Some(list) =
+            source.downcast_exact::<List>().filter(|list| list.len() == targets.len() && list.len() <= 4)
+        {
+            op.note(seen::LIST);
+            // Storing one item may drop an object whose finaliser changes the list.
+            let items = [list.get(0), list.get(1), list.get(2), list.get(3)];
+            targets.iter().zip(items).for_each(|(&target, item)| self.register(target).set(item));
+            return Ok(());
+        }
         let items = match source.downcast_exact::<Tuple>() {
             Some(tuple) if tuple.len() == targets.len() => {
                 op.note(seen::TUPLE);

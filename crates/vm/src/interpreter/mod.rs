@@ -50,6 +50,7 @@ pub extern "C" fn execute(frame: &Frame) -> PyResult<Obj> {
     match (op.kind == Kind::Enter).then(|| op.machine_code()).flatten() {
         // SAFETY: the frame is at that entry.
         Some(machine_code) if tier::has_stack() => conclude(frame, unsafe { machine_code(frame) }),
+        _ if op.kind == Kind::MakeGenerator => Ok(start_generator(frame)),
         _ => run(frame, thread::check_stack("").is_err()),
     }
 }
@@ -73,6 +74,27 @@ pub extern "C" fn conclude(frame: &Frame, outcome: Outcome) -> PyResult<Obj> {
 /// Throw the exception in flight into the innermost frame, whose continuation is native.
 pub(crate) fn execute_raising(frame: &Frame) -> PyResult<Obj> {
     run(frame, true)
+}
+
+/// Go on with the innermost frame, whose continuation is native, from a yield whose delegate has returned or raised.
+#[inline(never)]
+pub(crate) fn execute_after_delegate(frame: &Frame, result: PyResult<Obj>) -> PyResult<Obj> {
+    let yielded_at = frame.interpreted_op();
+    let send = Cursor { frame, op: yielded_at.delegating_send().unwrap_or(yielded_at) };
+    let is_raising = result.map(|value| send.store(value)).is_err();
+    frame.op.set(if is_raising { send.op } else { send.jump() });
+    run(frame, is_raising || thread::check_stack("").is_err())
+}
+
+/// Move the innermost frame, which has just started, into a new generator.
+#[inline]
+fn start_generator(frame: &Frame) -> Obj {
+    let thread = thread::current();
+    frame.unlink(thread);
+    // SAFETY: the frame is unlinked, and only its space is used afterwards.
+    let generator = unsafe { Resumable::adopt(frame) };
+    stack::forget(thread, frame);
+    generator
 }
 
 /// Dispose of the innermost frame, which has finished.
@@ -129,14 +151,11 @@ fn yield_from<'a>(thread: &ThreadState, frame: &Frame, value: Obj) -> Transfer<'
     Transfer::To(frame, caller.fall_through())
 }
 
-/// Hand the frame over to a new generator, and return that.
+/// Return the frame's new generator to its caller.
 #[inline(never)]
-fn make_generator<'a>(thread: &ThreadState, frame: &Frame) -> Transfer<'a> {
+fn make_generator<'a>(frame: &Frame) -> Transfer<'a> {
     let (caller, continuation) = (frame.linked_previous(), frame.continuation.get());
-    frame.unlink(thread);
-    // SAFETY: the frame is unlinked, and only its space is used afterwards.
-    let generator = unsafe { Resumable::adopt(frame) };
-    stack::forget(thread, frame);
+    let generator = start_generator(frame);
     let Some(frame) = caller.filter(|_| continuation != Continuation::Native) else {
         return Transfer::Native(generator);
     };
@@ -311,7 +330,7 @@ fn run(mut frame: &Frame, mut is_raising: bool) -> PyResult<Obj> {
                 Kind::CallUnpacking => enter!(attempt!(at.call_unpacking(thread))),
                 Kind::Routine => attempt!(at.routine()),
                 Kind::Return => transfer!(return_from(thread, frame, at.take(op.a))),
-                Kind::MakeGenerator => transfer!(make_generator(thread, frame)),
+                Kind::MakeGenerator => transfer!(make_generator(frame)),
                 Kind::Yield => {
                     op.note(seen::OTHER);
                     transfer!(yield_from(thread, frame, at.take(op.a)));

@@ -35,6 +35,7 @@ pub struct Inputs<'a> {
 
 impl<'a> Inputs<'a> {
     /// A null entry reads as `None`.
+    #[inline(always)]
     pub fn get(self, index: usize) -> &'a Object {
         self.values[index].unwrap_or(none())
     }

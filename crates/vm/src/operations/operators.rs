@@ -184,6 +184,10 @@ fn get_other_item(op: &Op, container: &Object, key: &Object) -> PyResult<Obj> {
     }
     op.note(seen::OTHER);
     op.x.set(container.class().version());
+    if let (Some(list), Some(slice)) = (container.downcast_exact::<List>(), key.downcast_exact::<Slice>()) {
+        let bounds = slice.bounds()?;
+        return Ok(list.select(bounds.select(list.len())).into_obj());
+    }
     container.get_item(key)
 }
 
@@ -211,10 +215,20 @@ pub(super) fn get_slice(_: &Frame, inputs: Inputs) -> PyResult<Obj> {
         let selection = Bounds::new(start, stop, none())?.select(text.len());
         return Ok(text.slice(selection.start..selection.start + selection.len).into_obj());
     }
+    if let Some(list) = container.downcast_exact::<List>() {
+        let bounds = Bounds::new(start, stop, none())?;
+        return Ok(list.select(bounds.select(list.len())).into_obj());
+    }
+    if let Some(tuple) = container.downcast_exact::<Tuple>() {
+        return Ok(tuple.select(Bounds::new(start, stop, none())?.select(tuple.len())).into_obj());
+    }
     container.get_item(&Slice::new(start.to_obj(), stop.to_obj(), ().into_py()))
 }
 
 pub(super) fn set_slice(_: &Frame, inputs: Inputs) -> PyResult<Obj> {
+    if let Some(list) = inputs.get(1).downcast_exact::<List>() {
+        return done(list.assign_slice(Bounds::new(inputs.get(2), inputs.get(3), none())?, Some(inputs.get(0))));
+    }
     let slice = Slice::new(inputs.get(2).to_obj(), inputs.get(3).to_obj(), ().into_py());
     done(inputs.get(1).set_item(&slice, inputs.get(0)))
 }

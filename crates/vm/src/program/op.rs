@@ -276,6 +276,15 @@ impl Op {
         self.nearby(size_of::<Op>() as isize)
     }
 
+    /// For the yield of a `yield from` or an `await`, the send just before it.
+    #[inline(always)]
+    pub fn delegating_send<'a>(&self) -> Option<&'a Op> {
+        // A yield is never a program's first op.
+        let previous: &Op =
+            (self.kind == Kind::Yield && self.sense()).then(|| self.nearby(-(size_of::<Op>() as isize)))?;
+        Some(previous).filter(|previous| previous.kind == Kind::Send)
+    }
+
     /// Only for a jump.
     #[inline(always)]
     pub fn target<'a>(&self) -> &'a Op {

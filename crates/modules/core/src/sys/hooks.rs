@@ -102,6 +102,16 @@ impl Functions {
         refuse_tracing("settrace", function)
     }
 
+    /// Set every thread's trace function.
+    fn _settraceallthreads(function: &Object) -> PyResult<()> {
+        refuse_tracing("settrace", function)
+    }
+
+    /// Set every thread's profile function.
+    fn _setprofileallthreads(function: &Object) -> PyResult<()> {
+        refuse_tracing("setprofile", function)
+    }
+
     /// Give this thread's trace function.
     fn gettrace() -> Option<Obj> {
         thread::current().tracer.get()

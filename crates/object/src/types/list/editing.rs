@@ -101,6 +101,13 @@ impl List {
         if start == end && new.is_empty() {
             return Ok(());
         }
+        // SAFETY: nothing runs before the borrow ends.
+        let old = unsafe { &self.as_slice()[start..end] };
+        if old.len() == new.len() && old.iter().all(|item| item.is_immortal()) {
+            // Dropping these runs no code, so they need not wait.
+            new.iter().zip(start..).for_each(|(item, index)| drop(self.replace(index, item.to_obj())));
+            return Ok(());
+        }
         let mut removed = room_for_removed(end - start)?;
         self.reserve(new.len().saturating_sub(end - start))?;
         // SAFETY: there is room for the new length. The old items move to `removed` before they are overwritten.

@@ -63,6 +63,16 @@ impl Range {
         start.checked_add(step.checked_mul(count)?).map(|_| (start, step, count))
     }
 
+    /// A slice with no step, where every number is small.
+    fn small_slice(&self, slice: &Slice) -> Option<PyResult<Ref<Range>>> {
+        let (start, step, count) = self.as_progression().filter(|_| slice.step.is_none())?;
+        let at = |index: &Object, default: i64| {
+            let index = if index.is_none() { default } else { index.as_small_int()? };
+            Some(Int::new(start + step * (if index < 0 { index + count } else { index }).clamp(0, count)))
+        };
+        Some(Range::new(at(&slice.start, 0)?, at(&slice.stop, count)?, self.step.clone()))
+    }
+
     fn item(&self, index: &Int) -> PyResult<Ref<Int>> {
         if let (Some((start, step, count)), Some(index)) = (self.as_progression(), index.as_small())
             && let Some(position) = super::slice::position(index as isize, count as usize)
@@ -152,6 +162,9 @@ impl Range {
         let Some(slice) = key.downcast::<Slice>() else {
             raise!(TypeError, "range indices must be integers or slices, not {}", key.type_name());
         };
+        if let Some(range) = self.small_slice(slice) {
+            return Ok(range?.into_obj());
+        }
         let [start, stop, step] = slice.wide_indices(self.count.view())?;
         let at = |index: Big| stepped(&self.start, &self.step, index.view());
         Ok(Range::new(at(start)?, at(stop)?, Int::from_big(self.step.view().multiply(step.view()).or_raise()?)?)?
