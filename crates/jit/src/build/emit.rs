@@ -162,12 +162,12 @@ impl Builder<'_> {
         let slots: Box<[Meaning]> =
             (0..self.slots.len()).map(|index| self.meaning(self.slots[index].content)).collect();
         let (op, resume) = (std::ptr::from_ref(self.op), std::ptr::from_ref(resume));
-        let is_same = |last: &&Box<Site>| {
+        let is_same = |last: &&Site| {
             (last.op, last.resume, last.reason) == (op, resume, reason)
                 && Rc::ptr_eq(&last.scope, &self.scope)
                 && last.slots == slots
         };
-        if let Some(last) = self.tables.sites.last().filter(is_same) {
+        if let Some(last) = self.tables.sites.last().map(Box::as_ref).filter(is_same) {
             return last.tagged();
         }
         let outermost = self.scope.chain().find(|scope| scope.depth == 1).map_or(op, |scope| scope.call);
