@@ -39,7 +39,7 @@ def run(last):
 
 for last in ("return", "raise"):
     first = run(last)
-    print(first, all([run(last)[2:] == first[2:] for _ in range(3000)]))
+    print(first, all(run(last)[2:] == first[2:] for _ in range(3000)))
 
 for bounds in ((None, None), (2, -2), (-50, 50), (7, 3)):
     print(range(10)[slice(*bounds)], range(20, -7, -3)[slice(*bounds)])
