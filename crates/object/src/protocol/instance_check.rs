@@ -35,13 +35,20 @@ fn alternatives(class: &Object) -> Option<Ref<Tuple>> {
 }
 
 impl Object {
+    /// Whether this is a class whose metaclass leaves `isinstance` to `type`.
+    #[inline]
+    pub fn is_plain_class(&self) -> bool {
+        let hook_of = |metaclass: &Type| metaclass.lookup(name!("__instancecheck__")).map(|hook| hook.id());
+        self.is_exactly::<Type>() || (self.is_a::<Type>() && hook_of(self.class()) == hook_of(Type::type_object()))
+    }
+
     /// `isinstance(self, class)`.
     #[inline]
     pub fn is_instance(&self, class: &Object) -> PyResult<bool> {
         if self.class().is(class) {
             return Ok(true);
         }
-        if class.is_exactly::<Type>() { self.is_plain_instance(class) } else { self.is_instance_by_hook(class) }
+        if class.is_plain_class() { self.is_plain_instance(class) } else { self.is_instance_by_hook(class) }
     }
 
     fn is_instance_by_hook(&self, class: &Object) -> PyResult<bool> {
