@@ -1,7 +1,5 @@
 """C data types and foreign functions, for the `ctypes` package."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Callable
@@ -38,6 +36,10 @@ from ._data import restore as _unpickle
 from ._records import CField, Structure, Union
 from ._simple import INTEGERS, SimpleType, decode, encode
 from ._simple import SimpleCData as _SimpleCData
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 __all__ = [
     "RTLD_GLOBAL",
@@ -77,7 +79,7 @@ class ArgumentError(Exception):
     __module__ = "ctypes"
 
 
-def sizeof(subject: CType | CData, /) -> int:
+def sizeof(subject: CType | type[CData] | CData, /) -> int:
     """Give the size in bytes of a C type or instance."""
     if isinstance(subject, CData):
         return subject._b_size_
@@ -158,7 +160,7 @@ def _argument(value: object, position: int) -> Argument:
     raise TypeError(f"Don't know how to convert parameter {position}")
 
 
-def _checked_argtypes(argtypes: object) -> object:
+def _checked_argtypes(argtypes: Any) -> object:
     for position, argtype in enumerate(argtypes or (), 1):
         if not hasattr(argtype, "from_param"):
             raise TypeError(f"item {position} in _argtypes_ has no from_param method")
@@ -177,7 +179,7 @@ def _received(cls: CType, data: bytes) -> object:
     """The Python form of a value that C passed or returned."""
     copy = blank(cls)
     ffi.write(copy._b_address_, data[: copy._b_size_])
-    return copy.value if cls.__base__ is _SimpleCData else copy
+    return copy.value if cls.__base__ is _SimpleCData else copy  # type: ignore[attr-defined]
 
 
 def _callback(cls: FunctionType, function: Callable[..., object]) -> ffi.Callback:
@@ -200,13 +202,15 @@ def _callback(cls: FunctionType, function: Callable[..., object]) -> ffi.Callbac
             ffi.retain(source)
         return word(decode(code, data)) if code in INTEGERS else data
 
-    enter.__wrapped__ = function
+    enter.__wrapped__ = function  # type: ignore[attr-defined]
     parameters = tuple(argtype._b_passing_() for argtype in argtypes)
     return ffi.Callback(parameters, _result_passing(restype), cls._flags_, enter)
 
 
 @public("PyCFuncPtrType")
 class FunctionType(CType):
+    _flags_: int
+
     def _b_define_(cls) -> None:
         if not isinstance(getattr(cls, "_flags_", None), int):
             raise TypeError("class must define _flags_ which must be an integer")
@@ -222,10 +226,11 @@ class CFuncPtr(CData, metaclass=FunctionType):
     """The base of C function pointer types."""
 
     _b_is_function_ = True
-    _argtypes_ = None
-    errcheck = None
+    _flags_: int
+    _argtypes_: Any = None
+    errcheck: Callable[..., object] | None = None
 
-    def __new__(cls, target: object = 0, paramflags: object = None, /) -> CFuncPtr:  # noqa: PYI034
+    def __new__(cls, target: Any = 0, paramflags: object = None, /) -> CFuncPtr:  # noqa: PYI034
         if paramflags is not None:
             raise NotImplementedError("ctypes does not support paramflags yet")
         self = blank(cls)
@@ -244,7 +249,7 @@ class CFuncPtr(CData, metaclass=FunctionType):
         elif not isinstance(target, int):
             raise TypeError("argument must be callable or integer function address")
         ffi.write(self._b_address_, word(target))
-        return self
+        return self  # type: ignore[return-value]
 
     def __init__(self, *args: object) -> None:
         pass
@@ -290,7 +295,7 @@ class CFuncPtr(CData, metaclass=FunctionType):
                 raise ArgumentError(f"argument {position}: {type(error).__name__}: {error}") from error
         return arguments
 
-    def __call__(self, *values: object) -> object:
+    def __call__(self, *values: Any) -> object:
         address, arguments = read_word(self._b_address_), self._b_convert_(values)
         if address in _HELPERS:
             return _HELPERS[address](int.from_bytes(arguments[0].data, sys.byteorder), *values[1:])
@@ -316,7 +321,7 @@ def _cast(address: int, source: object, cls: CType) -> CData:
     is_scalar_pointer = isinstance(cls, SimpleType) and cls._b_has_pointer_()
     if not is_scalar_pointer and not isinstance(cls, (PointerType, FunctionType)):
         raise TypeError(f"cast() argument 2 must be a pointer type, not {getattr(cls, '__name__', type(cls).__name__)}")
-    result = cls()
+    result: CData = cls()
     if isinstance(source, str):
         data, source = encode("Z", source)
     else:
@@ -338,10 +343,12 @@ def _memoryview_at(address: int, size: int, readonly: bool) -> memoryview:
 
 
 def _sized(read: Callable[..., object]) -> Callable[..., object]:
-    return lambda address, size, *rest: read(address, size.value if isinstance(size, CData) else size, *rest)
+    return lambda address, size, *rest: read(address, size.value if isinstance(size, CData) else size, *rest)  # type: ignore[attr-defined]
 
 
 # `ctypes` reaches these through function pointers. Each one's identity stands for its address.
-_HELPERS = {id(helper): helper for helper in (_cast, _sized(string_at), _sized(wstring_at), _sized(_memoryview_at))}
+_HELPERS: dict[int, Callable[..., object]] = {
+    id(helper): helper for helper in (_cast, _sized(string_at), _sized(wstring_at), _sized(_memoryview_at))
+}
 _cast_addr, _string_at_addr, _wstring_at_addr, _memoryview_at_addr = _HELPERS
 _memmove_addr, _memset_addr = (ffi.dlsym(ffi.dlopen(RTLD_LOCAL), name) for name in (b"memmove", b"memset"))

@@ -3,15 +3,17 @@
 Each concrete type has a `Layout`. Its metaclass's `_b_load_` and `_b_store_` move values out of and into memory.
 """
 
-from __future__ import annotations
-
 import sys
 from _weakref import ref
-from collections.abc import Callable
+from collections.abc import Buffer, Callable
 from operator import index
 from types import GenericAlias
 
 import _krait_ffi as ffi
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 type Passing = str | tuple[Passing, ...]
 
@@ -88,18 +90,19 @@ def allocate(data: CData, size: int, align: int) -> None:
 
 
 def blank(cls: CType) -> CData:
-    layout, data = settled(cls), ffi.Memory.__new__(cls)
+    layout = settled(cls)
+    data: CData = ffi.Memory.__new__(cls)  # type: ignore[arg-type]
     allocate(data, layout.size, layout.align)
     return data
 
 
 def view(cls: CType, address: int, base: CData | None = None) -> CData:
-    data = ffi.Memory.__new__(cls)
+    data: CData = ffi.Memory.__new__(cls)  # type: ignore[arg-type]
     data._b_address_, data._b_size_, data._b_base_ = address, settled(cls).size, base
     return data
 
 
-def kept_by(data: CData) -> dict[object, object]:
+def kept_by(data: ffi.Memory) -> dict[object, object]:
     """The objects that the pointers in this data refer to, by each pointer's address."""
     while data._b_base_ is not None:
         data = data._b_base_
@@ -108,7 +111,7 @@ def kept_by(data: CData) -> dict[object, object]:
     return data._objects
 
 
-def restore(cls: CType, state: tuple[dict[str, object], bytes]) -> CData:
+def restore(cls: type[CData], state: tuple[dict[str, object], bytes]) -> CData:
     data = cls.__new__(cls)
     data.__setstate__(*state)
     return data
@@ -118,9 +121,13 @@ ARRAY_TYPES: dict[tuple[int, int], ref[CType]] = {}
 
 
 class CType(type):
+    # An abstract type has `None` here. `layout_of` and `settled` allow for that.
+    _b_layout_: Layout
+    _b_define_: Callable[[], None]
+
     def __init__(cls, *args: object, **kwargs: object) -> None:
         super().__init__(*args, **kwargs)
-        is_root = cls.__base__ is ffi.Memory or cls.__base__.__base__ is ffi.Memory
+        is_root = cls.__base__ is ffi.Memory or cls.__base__.__base__ is ffi.Memory  # type: ignore[union-attr]
         type.__setattr__(cls, "_b_layout_", None)
         if not is_root:
             cls._b_define_()
@@ -129,7 +136,8 @@ class CType(type):
     def __pointer_type__(cls) -> CType:
         if "_b_pointer_type_" not in cls.__dict__:
             raise AttributeError(f"{cls!r} has no attribute '__pointer_type__'")
-        return cls.__dict__["_b_pointer_type_"]
+        pointer_type: CType = cls.__dict__["_b_pointer_type_"]
+        return pointer_type
 
     @__pointer_type__.setter
     def __pointer_type__(cls, value: CType) -> None:
@@ -149,7 +157,7 @@ class CType(type):
             module = sys._getframe(1).f_globals.get("__name__")
             members = {"_type_": cls, "_length_": length, "__module__": module}
             array = ArrayType(f"{cls.__name__}_Array_{length}", (Array,), members)
-            ARRAY_TYPES[key] = ref(array, lambda _, forget=ARRAY_TYPES.pop: forget(key, None))
+            ARRAY_TYPES[key] = ref(array, lambda _, forget=ARRAY_TYPES.pop: forget(key, None))  # type: ignore[misc]
         return array
 
     __rmul__ = __mul__
@@ -170,7 +178,7 @@ class CType(type):
             raise ValueError(f"Buffer size too small ({source.nbytes} instead of at least {size + offset} bytes)")
         return source
 
-    def from_buffer(cls, source: object, offset: int = 0) -> CData:
+    def from_buffer(cls, source: Buffer, offset: int = 0) -> CData:
         window = cls._b_window_(memoryview(source), offset)
         if window.readonly:
             raise TypeError("underlying buffer is not writable")
@@ -178,12 +186,12 @@ class CType(type):
         kept_by(data)["buffer"] = window
         return data
 
-    def from_buffer_copy(cls, source: object, offset: int = 0) -> CData:
+    def from_buffer_copy(cls, source: Buffer, offset: int = 0) -> CData:
         window, data = cls._b_window_(memoryview(source), offset), blank(cls)
         ffi.write(data._b_address_, ffi.read(ffi.buffer_address(window) + offset, data._b_size_))
         return data
 
-    def in_dll(cls, library: object, name: str) -> CData:
+    def in_dll(cls, library: Any, name: str) -> CData:
         sys.audit("ctypes.dlsym", library, name)
         try:
             return view(cls, ffi.dlsym(library._handle, name.encode()))
@@ -225,11 +233,12 @@ class CType(type):
 @public("_CData")
 class CData(ffi.Memory):
     __slots__ = ()
-    __hash__ = None
+    __hash__ = None  # type: ignore[assignment]
     _b_is_function_ = False
+    _b_layout_: Layout
 
     def __new__(cls, /, *args: object, **kwargs: object) -> CData:  # noqa: PYI034
-        return blank(cls)
+        return blank(cls)  # type: ignore[arg-type]
 
     @property
     def _b_needsfree_(self) -> int:
@@ -240,13 +249,13 @@ class CData(ffi.Memory):
         return (layout.format, layout.item_size, *layout.shape)
 
     def _b_argument_(self) -> Argument:
-        return Argument(type(self)._b_passing_(), bytes(memoryview(self)), self)
+        return Argument(type(self)._b_passing_(), bytes(memoryview(self)), self)  # type: ignore[attr-defined]
 
     def __ctypes_from_outparam__(self) -> object:
         return self
 
     def __reduce__(self) -> tuple[object, ...]:
-        if type(self)._b_has_pointer_():
+        if type(self)._b_has_pointer_():  # type: ignore[attr-defined]
             raise ValueError("ctypes objects containing pointers cannot be pickled")
         return restore, (type(self), (self.__dict__, ffi.read(self._b_address_, self._b_size_)))
 
@@ -255,12 +264,12 @@ class CData(ffi.Memory):
         self.__dict__.update(attributes)
 
 
-def gather(item: CType, values: list[object]) -> object:
+def gather(item: CType, values: list[Any]) -> object:
     """A slice's values: bytes or a string if they are characters."""
     code = item._b_layout_.code
     if code not in ("c", "u"):
         return values
-    return (b"" if code == "c" else "").join(value.value if isinstance(value, CData) else value for value in values)
+    return (b"" if code == "c" else "").join(value.value if isinstance(value, CData) else value for value in values)  # type: ignore[attr-defined]
 
 
 def get_text(self: Array) -> bytes | str:
@@ -301,6 +310,9 @@ def set_raw(self: Array, value: bytes) -> None:
 
 @public("PyCArrayType")
 class ArrayType(CType):
+    _type_: CType
+    _length_: int
+
     def _b_define_(cls) -> None:
         if not hasattr(cls, "_length_"):
             raise AttributeError("class must define a '_length_' attribute")
@@ -330,8 +342,10 @@ class ArrayType(CType):
 class Array(CData, metaclass=ArrayType):
     """The base of C array types."""
 
+    _type_: CType
+    _length_: int
     __slots__ = ()
-    __class_getitem__ = classmethod(GenericAlias)
+    __class_getitem__: classmethod[Any, ..., GenericAlias] = classmethod(GenericAlias)
 
     def __init__(self, *values: object) -> None:
         for position, value in enumerate(values):
@@ -355,7 +369,7 @@ class Array(CData, metaclass=ArrayType):
             return ffi.read(self._b_address_ + positions.start, len(positions))
         return gather(item, [item._b_load_(self._b_locate_(position), self) for position in positions])
 
-    def __setitem__(self, key: int | slice, value: object) -> None:
+    def __setitem__(self, key: int | slice, value: Any) -> None:
         if not isinstance(key, slice):
             self._type_._b_store_(self._b_locate_(key), self, value)
             return
@@ -413,8 +427,9 @@ class PointerType(CType):
 class Pointer(CData, metaclass=PointerType):
     """The base of C pointer types."""
 
+    _type_: CType
     __slots__ = ()
-    __class_getitem__ = classmethod(GenericAlias)
+    __class_getitem__: classmethod[Any, ..., GenericAlias] = classmethod(GenericAlias)
 
     def __init__(self, *target: CData) -> None:
         if not hasattr(self, "_type_"):
@@ -441,7 +456,7 @@ class Pointer(CData, metaclass=PointerType):
         ffi.write(self._b_address_, word(target._b_address_))
         kept_by(self)[self._b_address_] = target
 
-    contents = contents.deleter(undeletable)
+    contents = contents.deleter(undeletable)  # type: ignore[attr-defined]
 
     def __getitem__(self, key: int | slice) -> object:
         item = self._type_

@@ -1,7 +1,5 @@
 """Structures and unions. The library's `ctypes._layout` places their fields."""
 
-from __future__ import annotations
-
 import sys
 from operator import index
 
@@ -9,6 +7,10 @@ import _krait_ffi as ffi
 
 from ._data import ArrayType, CData, CType, Layout, Passing, get_text, layout_of, public, set_text, settled, view
 from ._simple import INTEGERS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Literal
 
 
 class CField:
@@ -58,9 +60,9 @@ class CField:
             raise TypeError("not a ctype instance")
         return record._b_address_ + self.byte_offset
 
-    def _unit(self, address: int) -> tuple[int, str]:
+    def _unit(self, address: int) -> tuple[int, Literal["little", "big"]]:
         """The whole integer that holds a bit field, and its byte order."""
-        order = "big" if self.type._b_layout_.format[0] == ">" else "little"
+        order: Literal["little", "big"] = "big" if self.type._b_layout_.format[0] == ">" else "little"
         return int.from_bytes(ffi.read(address, self.byte_size), order), order
 
     def __get__(self, record: CData | None, owner: type | None = None) -> object:
@@ -68,7 +70,7 @@ class CField:
             return self
         address = self._locate(record)
         if self._is_text:
-            return get_text(view(self.type, address))
+            return get_text(view(self.type, address))  # type: ignore[arg-type]
         if not self.is_bitfield:
             return self.type._b_load_(address, record)
         code, span = self.type._b_layout_.code, 1 << self.bit_size
@@ -77,10 +79,11 @@ class CField:
             return bool(bits)
         return bits - span if code.islower() and bits * 2 >= span else bits
 
-    def __set__(self, record: CData, value: object) -> None:
+    def __set__(self, record: CData, value: Any) -> None:
         address = self._locate(record)
         if self._is_text and not isinstance(value, CData):
-            set_text(view(self.type, address), value.partition(b"\0")[0] if isinstance(value, bytes) else value)
+            text = value.partition(b"\0")[0] if isinstance(value, bytes) else value
+            set_text(view(self.type, address), text)  # type: ignore[arg-type]
         elif self.is_bitfield:
             value = value.value if isinstance(value, self.type) else value
             bits = bool(value) if self.type._b_layout_.code == "?" else index(value)
@@ -103,6 +106,9 @@ def members(cls: CType) -> tuple[Passing, ...]:
 
 
 class RecordType(CType):
+    __base__: RecordType  # type: ignore[misc]
+    _b_fields_: tuple[CField, ...]
+
     def _b_define_(cls) -> None:
         if "_abstract_" in cls.__dict__:
             return
@@ -145,7 +151,7 @@ class RecordType(CType):
             cls._b_adopt_(field)
 
     def _b_adopt_(cls, anonymous: CField) -> None:
-        for inner in anonymous.type._b_fields_:
+        for inner in anonymous.type._b_fields_:  # type: ignore[attr-defined]
             field = inner._moved(anonymous.byte_offset)
             if field.is_anonymous:
                 cls._b_adopt_(field)
@@ -177,7 +183,7 @@ class UnionType(RecordType):
     pass
 
 
-def initialize(self: CData, /, *values: object, **named: object) -> None:
+def initialize(self: Structure | Union, /, *values: object, **named: object) -> None:
     if len(values) > len(self._b_fields_):
         raise TypeError("too many initializers")
     for field, value in zip(self._b_fields_, values):
@@ -193,7 +199,7 @@ class Structure(CData, metaclass=StructureType):
     """The base of C structure types."""
 
     __slots__ = ()
-    _b_fields_ = ()
+    _b_fields_: tuple[CField, ...] = ()
     __init__ = initialize
 
 
@@ -202,5 +208,5 @@ class Union(CData, metaclass=UnionType):
     """The base of C union types."""
 
     __slots__ = ()
-    _b_fields_ = ()
+    _b_fields_: tuple[CField, ...] = ()
     __init__ = initialize

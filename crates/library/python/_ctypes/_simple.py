@@ -1,7 +1,5 @@
 """C's scalar types, and how their values become bytes."""
 
-from __future__ import annotations
-
 import math
 import sys
 from _struct import pack, unpack
@@ -26,6 +24,10 @@ from ._data import (
     word,
     wstring_at,
 )
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 SIZES = {
     code: size
@@ -55,7 +57,8 @@ def encode_real(code: str, value: float) -> bytes:
 
 def decode_real(code: str, data: bytes) -> float:
     if code != "g":
-        return unpack(code, data)[0]
+        value: float = unpack(code, data)[0]
+        return value
     require_x87()
     mantissa, top = unpack("<QH6x", data)
     try:
@@ -87,7 +90,7 @@ def encode_pointer(code: str, value: object) -> tuple[bytes, object]:
     return word(ffi.buffer_address(value)), value
 
 
-def encode(code: str, value: object) -> tuple[bytes, object]:
+def encode(code: str, value: Any) -> tuple[bytes, object]:
     """A value's bytes, and the object that they point into, if any."""
     if code in INTEGERS:
         size = SIZES[code]
@@ -117,7 +120,7 @@ def encode(code: str, value: object) -> tuple[bytes, object]:
     raise TypeError(f"one character bytes, bytearray, or an integer in range(256) expected, not {type(value).__name__}")
 
 
-def decode(code: str, data: bytes) -> object:
+def decode(code: str, data: bytes) -> Any:
     if code in INTEGERS or code in "c?":
         return unpack(code, data)[0]
     if code in "fdg":
@@ -148,7 +151,7 @@ def pointer_argument(code: str, value: object) -> object:
             return value if fits or isinstance(value, (Array, Pointer)) else NotImplemented
         return value if isinstance(value, Argument) and value.passing == "P" else NotImplemented
     if isinstance(value, (Array, Pointer)):
-        item = value._type_
+        item: CType | type[CData] = value._type_
     elif isinstance(value, Argument) and isinstance(value._obj, CData):
         item = type(value._obj)
     else:
@@ -229,7 +232,7 @@ class SimpleCData(CData, metaclass=SimpleType):
     """The base of C scalar types."""
 
     __slots__ = ()
-    __class_getitem__ = classmethod(GenericAlias)
+    __class_getitem__: classmethod[Any, ..., GenericAlias] = classmethod(GenericAlias)
 
     def __init__(self, *value: object) -> None:
         if len(value) > 1:
