@@ -7,6 +7,7 @@
 use krait_object::class::slots;
 use krait_object::prelude::*;
 use krait_object::runtime::thread;
+use krait_object::types::builtin_function::BuiltinFunction;
 use krait_object::types::range::{RangeIterator, count_between};
 use krait_vm::cache::attribute::{self, Callee};
 use krait_vm::frame::{Continuation, binding, stack};
@@ -51,12 +52,12 @@ pub extern "C" fn plain_length(object: &Object) -> i64 {
     operations::plain_length(object).map_or(UNDECIDED, |length| length as i64)
 }
 
-/// `isinstance`, for a class whose metaclass is `type` or a tuple of such.
+/// `isinstance`, for a class whose metaclass leaves that to `type`, or a tuple of such.
 pub extern "C" fn plain_instance_check(object: &Object, classes: &Object) -> i64 {
     let own = object.class();
     let mut decided = true;
     for class in classes.downcast::<Tuple>().map_or(std::slice::from_ref(&classes), Tuple::as_slice) {
-        match class.downcast_exact::<Type>() {
+        match class.downcast::<Type>().filter(|_| class.is_plain_class()) {
             Some(class) if own.is_subtype(class) && decided => return 1,
             Some(_) => {}
             None => decided = false,
@@ -245,7 +246,10 @@ unsafe fn call_generally(op: &Op, callable: &Object, values: &[Option<&Object>],
             .filter(|class| class.class().shares_slot(slots::CALL, Type::type_object()) && !Type::BUILTIN.is(class))
         {
             Some(class) => thread::check_stack("").and_then(|()| class.instantiate(args)).map(Ok),
-            None => callable.call_with(args).map(Ok),
+            None => match callable.downcast::<BuiltinFunction>() {
+                Some(function) => function.invoke(args).map(Ok),
+                None => callable.call_with(args).map(Ok),
+            },
         },
     };
     // SAFETY: the caller's promise.

@@ -74,9 +74,7 @@ impl Builder<'_> {
             return Some(Slot::constant(Bool::of(own.is_subtype(wanted))));
         }
         // A metaclass may have its own idea of what its instances are.
-        if !self.may_guess()
-            || wanted.is_some_and(|wanted| !wanted.is_exactly::<Type>() && !wanted.is_exactly::<Tuple>())
-        {
+        if !self.may_guess() || wanted.is_some_and(|wanted| !wanted.is_plain_class() && !wanted.is_exactly::<Tuple>()) {
             return None;
         }
         let arguments = [self.object(input), self.object(classes)];

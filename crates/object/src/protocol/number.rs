@@ -83,7 +83,7 @@ unsafe fn attempt(op: BinaryOp, function: *const (), operands: [&Object; 3]) -> 
 }
 
 /// Offer the operation to each operand's numeric slot, a subclass before its base.
-#[inline]
+#[inline(always)]
 fn negotiate(op: BinaryOp, operands: [&Object; 3]) -> PyResult<Option<Obj>> {
     let (left, right) = (operands[0].class(), operands[1].class());
     let (mut first, mut second) = (left.slot_address(op.slot_id()), right.slot_address(op.slot_id()));

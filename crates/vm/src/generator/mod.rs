@@ -173,8 +173,14 @@ impl Resumable {
         let op = frame.interpreted_op();
         // SAFETY: both ops that stop a frame have a register for the value, and go on.
         unsafe {
-            frame.register(op.dst).set(value);
-            frame.set_op(op.next());
+            let next = op.next();
+            if op.kind == Kind::MakeGenerator && next.kind == Kind::Clear && next.dst == op.dst {
+                // The first value is `None`, and is dropped at once. Machine code starts after that.
+                frame.set_op(next.next());
+            } else {
+                frame.register(op.dst).set(value);
+                frame.set_op(next);
+            }
         }
         Ok(frame)
     }

@@ -3,37 +3,8 @@
 use krait_object::prelude::*;
 
 use super::cursor::Cursor;
-use crate::operations;
+use crate::operations::{self, on_floats, on_ints};
 use crate::program::seen;
-
-/// `None` where the general code must decide. The operands have at most 30 bits.
-#[inline(always)]
-fn on_ints(operator: BinaryOp, left: i64, right: i64) -> Option<i64> {
-    Some(match operator {
-        BinaryOp::Add => left + right,
-        BinaryOp::Sub => left - right,
-        BinaryOp::Mul => left * right,
-        BinaryOp::And => left & right,
-        BinaryOp::Or => left | right,
-        BinaryOp::Xor => left ^ right,
-        BinaryOp::FloorDiv if right > 0 => (left as i32).div_euclid(right as i32).into(),
-        BinaryOp::Mod if right > 0 => (left as i32).rem_euclid(right as i32).into(),
-        BinaryOp::LShift if (0..32).contains(&right) => left << right,
-        BinaryOp::RShift if (0..64).contains(&right) => left >> right,
-        _ => return None,
-    })
-}
-
-#[inline(always)]
-fn on_floats(operator: BinaryOp, left: f64, right: f64) -> Option<f64> {
-    Some(match operator {
-        BinaryOp::Add => left + right,
-        BinaryOp::Sub => left - right,
-        BinaryOp::Mul => left * right,
-        BinaryOp::TrueDiv if right != 0.0 => left / right,
-        _ => return None,
-    })
-}
 
 impl Cursor<'_> {
     /// A `T` that this op is about to drop the last reference to, and that can hold the result instead.
@@ -94,17 +65,6 @@ impl Cursor<'_> {
         {
             op.note(seen::STRS);
             return operations::append_in_place(self.register(op.a), tail);
-        }
-        let mixed = match (left.downcast_exact::<Float>(), right.downcast_exact::<Float>()) {
-            (Some(left), None) => right.as_small_int().map(|right| (seen::FLOAT_AND_INT, left.value(), right as f64)),
-            (None, Some(right)) => left.as_small_int().map(|left| (seen::INT_AND_FLOAT, left as f64, right.value())),
-            _ => None,
-        };
-        if let Some((case, left, right)) = mixed
-            && let Some(result) = on_floats(op.operator(), left, right)
-        {
-            op.note(case);
-            return Ok(result.into_py());
         }
         operations::binary(op, left, right)
     }

@@ -50,9 +50,24 @@ pub extern "C" fn execute(frame: &Frame) -> PyResult<Obj> {
     match (op.kind == Kind::Enter).then(|| op.machine_code()).flatten() {
         // SAFETY: the frame is at that entry.
         Some(machine_code) if tier::has_stack() => conclude(frame, unsafe { machine_code(frame) }),
-        _ if op.kind == Kind::MakeGenerator => Ok(start_generator(frame)),
-        _ => run(frame, thread::check_stack("").is_err()),
+        _ => interpret(frame, op),
     }
+}
+
+/// Start interpreting at the frame's op. A call that only makes a generator needs no loop.
+#[inline(never)]
+fn interpret(frame: &Frame, mut op: &Op) -> PyResult<Obj> {
+    if op.kind == Kind::CopyClosure && op.next().kind == Kind::MakeGenerator {
+        if (Cursor { frame, op }).copy_closure().is_err() {
+            return run(frame, true);
+        }
+        op = op.next();
+        frame.op.set(op);
+    }
+    if op.kind == Kind::MakeGenerator {
+        return Ok(start_generator(frame));
+    }
+    run(frame, thread::check_stack("").is_err())
 }
 
 /// Finish what machine code started in `frame`, whose continuation is native.

@@ -24,6 +24,7 @@ pub use operators::{
     append_in_place, binary, compare, comparison_holds, contains, get_item, next, plain_length, plain_truth, set_item,
     truth, unary,
 };
+pub(crate) use operators::{on_floats, on_ints};
 
 /// The stack entries that an instruction reads, deepest first, then its name or its cell if it has one.
 #[derive(Clone, Copy)]

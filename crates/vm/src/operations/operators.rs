@@ -27,7 +27,54 @@ fn classify(left: &Object, right: &Object) -> u8 {
     }
 }
 
+/// `None` where the general code must decide. The operands have at most 30 bits.
+#[inline(always)]
+pub(crate) fn on_ints(operator: BinaryOp, left: i64, right: i64) -> Option<i64> {
+    Some(match operator {
+        BinaryOp::Add => left + right,
+        BinaryOp::Sub => left - right,
+        BinaryOp::Mul => left * right,
+        BinaryOp::And => left & right,
+        BinaryOp::Or => left | right,
+        BinaryOp::Xor => left ^ right,
+        BinaryOp::FloorDiv if right > 0 => (left as i32).div_euclid(right as i32).into(),
+        BinaryOp::Mod if right > 0 => (left as i32).rem_euclid(right as i32).into(),
+        BinaryOp::LShift if (0..32).contains(&right) => left << right,
+        BinaryOp::RShift if (0..64).contains(&right) => left >> right,
+        _ => return None,
+    })
+}
+
+#[inline(always)]
+pub(crate) fn on_floats(operator: BinaryOp, left: f64, right: f64) -> Option<f64> {
+    Some(match operator {
+        BinaryOp::Add => left + right,
+        BinaryOp::Sub => left - right,
+        BinaryOp::Mul => left * right,
+        BinaryOp::TrueDiv if right != 0.0 => left / right,
+        _ => return None,
+    })
+}
+
+/// The result for one-digit ints and floats in any mix, and the case that they are.
+#[inline(always)]
+fn on_numbers(operator: BinaryOp, left: &Object, right: &Object) -> Option<(Obj, u8)> {
+    let (case, left, right) = match (left.downcast_exact::<Float>(), right.downcast_exact::<Float>()) {
+        (Some(left), Some(right)) => (seen::FLOATS, left.value(), right.value()),
+        (Some(left), None) => (seen::FLOAT_AND_INT, left.value(), right.as_small_int()? as f64),
+        (None, Some(right)) => (seen::INT_AND_FLOAT, left.as_small_int()? as f64, right.value()),
+        (None, None) => {
+            return Some((on_ints(operator, left.as_small_int()?, right.as_small_int()?)?.into_py(), seen::INTS));
+        }
+    };
+    Some((on_floats(operator, left, right)?.into_py(), case))
+}
+
 pub extern "C" fn binary(op: &Op, left: &Object, right: &Object) -> PyResult<Obj> {
+    if let Some((result, case)) = on_numbers(op.operator(), left, right) {
+        op.note(case);
+        return Ok(result);
+    }
     let case = classify(left, right);
     let result = match op.operator() {
         operator if op.sense() && case == seen::OTHER => left.binary_in_place(operator, right),

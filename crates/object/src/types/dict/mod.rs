@@ -197,6 +197,9 @@ impl Dict {
                 if unsafe { self.table().hash_of(position, candidate) } != hash {
                     return None;
                 }
+                if let Some(order) = crate::types::sequence::plain_order(candidate, key) {
+                    return order.is_eq().then_some(Outcome::Found(position));
+                }
                 let (candidate, size) = (candidate.to_obj(), self.table().size());
                 let is_equal = candidate.satisfies(CompareOp::Eq, key);
                 let is_intact = self.table.get() == table

@@ -113,7 +113,10 @@ impl List {
         // SAFETY: there is room for the new length. The old items move to `removed` before they are overwritten.
         unsafe {
             let items = self.items.get();
-            removed.extend((start..end).map(|index| items.add(index).read()));
+            if start < end {
+                removed.as_mut_ptr().copy_from_nonoverlapping(items.add(start), end - start);
+                removed.set_len(end - start);
+            }
             if start + new.len() != end {
                 items.add(end).copy_to(items.add(start + new.len()), self.len() - end);
             }
