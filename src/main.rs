@@ -5,6 +5,11 @@
 
 #![no_main]
 
+use krait_object::heap::system::Rescuing;
+
+#[global_allocator]
+static ALLOCATOR: Rescuing = Rescuing;
+
 // SAFETY: nothing else in the program has this name.
 #[unsafe(no_mangle)]
 extern "C" fn main() -> i32 {

@@ -24,7 +24,8 @@ static void describe_into(char *out, Object object) {
     if (object == _Py_NoneStruct) {
         sprintf(out, "None, immortal %d", AT(int32_t, object, 0) < 0);
     } else if (type == PyLong_Type || type == PyBool_Type) {
-        sprintf(out, "%s, tag %td, digit %u", NAME(object), SIZE(object), AT(uint32_t, object, 24));
+        /* The sign and the number of digits. The bit between, CPython's mark on its cached ints, is not set by Krait. */
+        sprintf(out, "%s, tag %td, digit %u", NAME(object), SIZE(object) & ~4, AT(uint32_t, object, 24));
     } else if (type == PyFloat_Type) {
         sprintf(out, "float %g", AT(double, object, 16));
     } else if (type == PyBytes_Type) {

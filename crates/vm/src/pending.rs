@@ -41,7 +41,8 @@ pub fn run() -> PyResult<()> {
     if pending::claim(pending::LOCK_WANTED) {
         without_gil(|| ());
     }
-    if pending::claim(pending::OUT_OF_MEMORY) {
+    // The shortage may be over by now, as when it came while a failed computation was being freed.
+    if pending::claim(pending::OUT_OF_MEMORY) && memory::is_short() {
         return Err(error::no_memory());
     }
     match thread::current().async_exception.take() {

@@ -6,6 +6,7 @@
 
 use std::cell::Cell;
 use std::ptr::{NonNull, null_mut};
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 use super::cell::Global;
 use crate::runtime::pending;
@@ -59,7 +60,6 @@ struct Allocator {
     /// The part of the newest arena that no pool has used yet.
     untouched: Cell<*mut u8>,
     arenas: Cell<usize>,
-    reserve: Cell<*mut u8>,
     /// For each megabyte of address space, whether it is an arena.
     map: [Cell<*mut [bool; 1 << MAP_BITS]>; 1 << MAP_BITS],
 }
@@ -356,16 +356,28 @@ pub unsafe extern "C" fn relist(pool: *mut Pool) {
     }
 }
 
+/// Any thread may spend it; only one that holds the global lock replenishes it.
+static RESERVE: AtomicPtr<u8> = AtomicPtr::new(null_mut());
+
 /// Set address space aside, untouched, for the moment when memory runs out.
 pub fn replenish_reserve() {
-    if ALLOCATOR.reserve.get().is_null() {
-        ALLOCATOR.reserve.set(map_memory(RESERVE_SIZE).unwrap_or(null_mut()));
+    if RESERVE.load(Ordering::Acquire).is_null() {
+        RESERVE.store(map_memory(RESERVE_SIZE).unwrap_or(null_mut()), Ordering::Release);
     }
 }
 
+/// Whether there is less room than the reserve took, counting what `malloc` holds for reuse.
+pub fn is_short() -> bool {
+    let mut probe = Vec::<u8>::new();
+    let is_refused = probe.try_reserve_exact(RESERVE_SIZE).is_err();
+    std::hint::black_box(probe);
+    is_refused
+}
+
 /// Give the reserve back to the system and ask for a `MemoryError`; false if it is already spent.
-fn spend_reserve() -> bool {
-    let reserve = ALLOCATOR.reserve.replace(null_mut());
+#[cold]
+pub(super) fn spend_reserve() -> bool {
+    let reserve = RESERVE.swap(null_mut(), Ordering::AcqRel);
     pending::request(pending::OUT_OF_MEMORY);
     // SAFETY: nothing uses the reserve.
     !reserve.is_null() && unsafe { libc::munmap(reserve.cast(), RESERVE_SIZE) } == 0

@@ -5,6 +5,7 @@ pub mod collector;
 pub mod lifecycle;
 pub mod memory;
 pub mod reference;
+pub mod system;
 pub mod trace;
 
 pub(crate) fn boot() {
